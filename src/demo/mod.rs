@@ -1,0 +1,1 @@
+//! Scripted agents and a client that show the switchboard at work.

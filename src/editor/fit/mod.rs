@@ -1,0 +1,1 @@
+//! Fits updates to what one editor can parse and show.

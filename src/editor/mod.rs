@@ -1,0 +1,3 @@
+//! The one agent that the editor sees.
+
+pub mod fit;

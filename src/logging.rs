@@ -1,0 +1,1 @@
+//! Logs to stderr and a bounded file.

@@ -1,0 +1,1 @@
+//! Makes every tool call whole. No I/O, and no agent's name.

@@ -1,0 +1,1 @@
+//! What running switchboards publish about their agents.

@@ -1,0 +1,3 @@
+//! The selector, pins, projects and the choice of fallback. No I/O.
+
+pub mod failure;

@@ -1,0 +1,1 @@
+//! Editors' settings, discovery and the registry.

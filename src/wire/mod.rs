@@ -1,0 +1,4 @@
+//! Lines, envelopes and request tables. Knows JSON-RPC, not ACP.
+
+pub mod json;
+pub mod stdio;
