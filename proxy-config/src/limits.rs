@@ -2,67 +2,88 @@
 
 use std::time::Duration;
 
-#[derive(Clone, Debug)]
-pub struct Limits {
-    /// The largest message, in bytes. Default 128 MiB.
-    pub message_size: usize,
-    /// Bytes that may wait for the editor or for one agent. Default 4 MiB.
-    pub queue_size: usize,
-    /// Bytes of history in one hand-over. Default 48 KiB.
-    pub handover_size: usize,
-    /// Bytes in a log file before it is rotated. Default 5 MiB.
-    pub log_size: usize,
-    /// Threads open at once in one editor. Default 10,000.
-    pub open_threads: usize,
-    /// Unanswered requests on one connection, each way. Default 10,000.
-    pub pending_requests: usize,
-    /// For an agent to answer `initialize`, and again to open a session or set an option. Default 2 m.
-    pub startup_timeout: Duration,
-    /// For an agent to end a cancelled turn. Default 5 s.
-    pub cancel_grace: Duration,
-    /// For an agent to exit once its stdin is closed. Default 3 s.
-    pub stop_grace: Duration,
-    /// Silence in a turn before a notice says so. Default 90 s.
-    pub silence_notice: Duration,
-    /// Before an unused agent session is released. Default 30 m.
-    pub idle_session: Duration,
-    /// Before an agent process with no sessions is stopped. Default 5 m.
-    pub idle_process: Duration,
-    /// The longest wait before a crashed agent starts again. Default 30 s.
-    pub restart_backoff: Duration,
-    /// How long an agent out of quota is passed over when it names no reset. Default 15 m.
-    pub quota_pause: Duration,
-    /// After a thread is reopened, choices this soon are the editor's saved defaults. Default 1 s.
-    pub reopen_replay: Duration,
-    /// The most of a running turn that a kill can lose. Default 200 ms.
-    pub journal_flush: Duration,
-    /// The least time between two snapshots of a growing tool output. Default 100 ms.
-    pub snapshot_interval: Duration,
-    /// For the login shell to report its PATH. Default 5 s.
-    pub shell_timeout: Duration,
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::error::Mistake;
+use crate::units::{COUNT, SIZE, TIME, Text};
+
+/// Declares each limit once: its type, unit, default and range.
+macro_rules! limits {
+    ($(#[doc = $doc:literal] $name:ident: $type:ty =
+        $unit:ident $default:literal in $least:literal to $most:literal,)*) => {
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        pub struct Limits {
+            $(#[doc = $doc] pub $name: $type,)*
+        }
+
+        impl Default for Limits {
+            fn default() -> Self {
+                Self { $($name: $unit.constant($default),)* }
+            }
+        }
+
+        #[derive(Default, Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields, expecting = "a table")]
+        pub(crate) struct LimitsTable {
+            $(
+                #[doc = $doc]
+                #[schemars(extend("default" = $default, "x-range" = [$least, $most]))]
+                $name: Option<Text>,
+            )*
+        }
+
+        impl LimitsTable {
+            pub(crate) fn resolve(&self) -> Result<Limits, Mistake> {
+                let mut limits = Limits::default();
+                $(if let Some(text) = &self.$name {
+                    let name = stringify!($name);
+                    limits.$name = $unit.read(text, $least, $most).map_err(|expected| {
+                        Mistake::at(&["limits", name], format!("`{name}` must be {expected}"))
+                            .help(concat!("the default is ", $default))
+                    })?;
+                })*
+                Ok(limits)
+            }
+        }
+    };
 }
 
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            message_size: 128 << 20,
-            queue_size: 4 << 20,
-            handover_size: 48 << 10,
-            log_size: 5 << 20,
-            open_threads: 10_000,
-            pending_requests: 10_000,
-            startup_timeout: Duration::from_secs(120),
-            cancel_grace: Duration::from_secs(5),
-            stop_grace: Duration::from_secs(3),
-            silence_notice: Duration::from_secs(90),
-            idle_session: Duration::from_mins(30),
-            idle_process: Duration::from_mins(5),
-            restart_backoff: Duration::from_secs(30),
-            quota_pause: Duration::from_mins(15),
-            reopen_replay: Duration::from_secs(1),
-            journal_flush: Duration::from_millis(200),
-            snapshot_interval: Duration::from_millis(100),
-            shell_timeout: Duration::from_secs(5),
-        }
-    }
+limits! {
+    /// The largest message, in bytes.
+    message_size: usize = SIZE "128MiB" in "1KiB" to "2GiB",
+    /// Bytes that may wait for the editor or for one agent.
+    queue_size: usize = SIZE "4MiB" in "1KiB" to "1GiB",
+    /// Bytes of history in one hand-over.
+    handover_size: usize = SIZE "48KiB" in "1KiB" to "16MiB",
+    /// Bytes in a log file before it is rotated.
+    log_size: usize = SIZE "5MiB" in "1KiB" to "1GiB",
+    /// Threads open at once in one editor.
+    open_threads: usize = COUNT "10000" in "1" to "1000000",
+    /// Unanswered requests on one connection, each way.
+    pending_requests: usize = COUNT "10000" in "1" to "1000000",
+    /// For an agent to answer `initialize`, and again to open a session or set an option.
+    startup_timeout: Duration = TIME "2m" in "1ms" to "1h",
+    /// For an agent to end a cancelled turn.
+    cancel_grace: Duration = TIME "5s" in "1ms" to "1h",
+    /// For an agent to exit once its stdin is closed.
+    stop_grace: Duration = TIME "3s" in "1ms" to "1m",
+    /// Silence in a turn before a notice says so.
+    silence_notice: Duration = TIME "90s" in "1ms" to "30d",
+    /// Before an unused agent session is released.
+    idle_session: Duration = TIME "30m" in "1ms" to "30d",
+    /// Before an agent process with no sessions is stopped.
+    idle_process: Duration = TIME "5m" in "1ms" to "30d",
+    /// The longest wait before a crashed agent starts again.
+    restart_backoff: Duration = TIME "30s" in "0s" to "1h",
+    /// How long an agent out of quota is passed over when it names no reset.
+    quota_pause: Duration = TIME "15m" in "0s" to "30d",
+    /// After a thread is reopened, choices this soon are the editor's saved defaults.
+    reopen_replay: Duration = TIME "1s" in "0s" to "1m",
+    /// The most of a running turn that a kill can lose.
+    journal_flush: Duration = TIME "200ms" in "1ms" to "1m",
+    /// The least time between two snapshots of a growing tool output.
+    snapshot_interval: Duration = TIME "100ms" in "0s" to "1m",
+    /// For the login shell to report its PATH.
+    shell_timeout: Duration = TIME "5s" in "1ms" to "5m",
 }

@@ -1,14 +1,18 @@
 //! A config after it has been checked: every name resolves and every `${VAR}` is expanded.
 
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use crate::{Limits, Profile};
+use crate::catalog::Catalog;
+use crate::{ConfigError, Limits, Profile, Project, error, project};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Config {
     /// The id of a mode.
     pub default_mode: String,
@@ -16,11 +20,12 @@ pub struct Config {
     /// By id: the named modes, then one for each agent, in file order.
     pub modes: IndexMap<String, Mode>,
     pub projects: Vec<Project>,
+    /// The profiles that the file adds or extends.
     pub profiles: IndexMap<String, Arc<Profile>>,
     pub limits: Limits,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Agent {
     pub name: String,
     /// How the editor and errors name it: `Claude`.
@@ -35,7 +40,21 @@ pub struct Agent {
     pub accepts: Vec<Feature>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+impl fmt::Debug for Agent {
+    /// Leaves out arguments and the values of variables, which may be secrets.
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter
+            .debug_struct("Agent")
+            .field("name", &self.name)
+            .field("command", &self.command)
+            .field("env", &self.env.keys())
+            .field("profile", &self.profile.as_ref().map(|profile| &profile.name))
+            .finish_non_exhaustive()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Feature {
     Image,
     Audio,
@@ -61,21 +80,28 @@ pub struct Mode {
     pub fallback_after: Option<Duration>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Project {
-    pub path: String,
-    pub default_mode: Option<String>,
-    pub modes: Option<Vec<String>>,
-}
-
 impl Config {
     /// The first project that covers `directory`.
-    pub fn project(&self, _directory: &Path) -> Option<&Project> {
-        None
+    pub fn project(&self, directory: &Path) -> Option<&Project> {
+        project::first_covering(&self.projects, directory)
     }
 
     /// The agent's profile, else the one that its `agentInfo.name` shows, else the general one.
-    pub fn profile_for(&self, agent: &Agent, _info_name: Option<&str>) -> Arc<Profile> {
-        agent.profile.clone().unwrap_or_default()
+    pub fn profile_for(&self, agent: &Agent, info_name: Option<&str>) -> Arc<Profile> {
+        let shown = || Catalog(&self.profiles).by_info_name(info_name?);
+        agent.profile.clone().or_else(shown).unwrap_or_else(crate::catalog::general)
+    }
+
+    /// This config with `mode` as the default, also in every project that allows it.
+    pub fn with_default_mode(mut self, mode: &str) -> Result<Self, ConfigError> {
+        if !self.modes.contains_key(mode) {
+            let help = error::suggest(mode, self.modes.keys());
+            return Err(ConfigError::new(&format!("`--mode {mode}` names no mode"), &help));
+        }
+        self.default_mode = mode.to_owned();
+        for project in self.projects.iter_mut().filter(|project| project.allows(mode)) {
+            project.default_mode = Some(mode.to_owned());
+        }
+        Ok(self)
     }
 }

@@ -1,0 +1,161 @@
+//! The built-in profiles, each parsed when first needed, and how an agent's profile is found.
+
+use std::sync::{Arc, OnceLock};
+
+use indexmap::IndexMap;
+
+use crate::Profile;
+use crate::file::{ProfileTable, Recognize};
+
+struct Builtin {
+    name: &'static str,
+    text: &'static str,
+    table: OnceLock<ProfileTable>,
+    profile: OnceLock<Arc<Profile>>,
+}
+
+macro_rules! builtin {
+    ($name:literal) => {
+        Builtin {
+            name: $name,
+            text: include_str!(concat!("../profiles/", $name, "/agent.toml")),
+            table: OnceLock::new(),
+            profile: OnceLock::new(),
+        }
+    };
+}
+
+static GENERAL: Builtin = builtin!("general");
+
+static AGENTS: [Builtin; 8] = [
+    builtin!("claude"),
+    builtin!("codex"),
+    builtin!("gemini"),
+    builtin!("opencode"),
+    builtin!("qwen"),
+    builtin!("qoder"),
+    builtin!("kimi"),
+    builtin!("cursor"),
+];
+
+impl Builtin {
+    fn table(&self) -> &ProfileTable {
+        self.table.get_or_init(|| toml::from_str(self.text).expect("built-in profiles are valid"))
+    }
+
+    fn profile(&self) -> Arc<Profile> {
+        let build = || {
+            let mut profile = with_general_rules(self.name);
+            if self.name != GENERAL.name {
+                profile.extend(self.table().clone());
+            }
+            Arc::new(profile)
+        };
+        self.profile.get_or_init(build).clone()
+    }
+}
+
+pub(crate) fn general() -> Arc<Profile> {
+    GENERAL.profile()
+}
+
+pub(crate) fn with_general_rules(name: &str) -> Profile {
+    let mut profile = Profile::bare(name);
+    profile.extend(GENERAL.table().clone());
+    profile
+}
+
+impl Profile {
+    /// The built-in profile of this name.
+    pub fn builtin(name: &str) -> Option<Arc<Self>> {
+        AGENTS.iter().chain([&GENERAL]).find(|builtin| builtin.name == name).map(Builtin::profile)
+    }
+}
+
+/// An agent that `[agents.NAME]` alone is enough for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KnownAgent {
+    pub name: &'static str,
+    pub label: &'static str,
+    pub command: &'static str,
+    pub args: Vec<String>,
+    pub registry_id: Option<&'static str>,
+}
+
+pub fn known_agents() -> Vec<KnownAgent> {
+    let describe = |builtin: &'static Builtin| {
+        let table = builtin.table();
+        Some(KnownAgent {
+            name: builtin.name,
+            label: table.label.as_deref()?,
+            command: table.command.as_deref()?,
+            args: table.args.iter().flatten().map(|arg| arg.0.clone()).collect(),
+            registry_id: table.registry_id.as_deref(),
+        })
+    };
+    AGENTS.iter().filter_map(describe).collect()
+}
+
+/// The user's profiles in front of the built-in ones.
+#[derive(Clone, Copy)]
+pub(crate) struct Catalog<'a>(pub &'a IndexMap<String, Arc<Profile>>);
+
+impl<'a> Catalog<'a> {
+    pub(crate) fn names(self) -> impl Iterator<Item = &'a str> {
+        let builtin = AGENTS.iter().map(|builtin| builtin.name);
+        self.0.keys().map(String::as_str).chain(builtin.filter(|name| !self.0.contains_key(*name)))
+    }
+
+    pub(crate) fn by_name(self, name: &str) -> Option<Arc<Profile>> {
+        self.0.get(name).cloned().or_else(|| Profile::builtin(name))
+    }
+
+    pub(crate) fn by_command(self, command: &str, args: &[String]) -> Option<Arc<Profile>> {
+        self.find(|own, signs| {
+            is_program(command, own, signs)
+                || args.iter().any(|arg| {
+                    signs.packages.iter().any(|package| names_package(arg, package))
+                        || (arg.contains("node_modules") && is_program(arg, own, signs))
+                })
+        })
+    }
+
+    pub(crate) fn by_info_name(self, name: &str) -> Option<Arc<Profile>> {
+        self.find(|own, signs| {
+            let names = signs.info_names.iter().chain(&signs.packages).map(String::as_str);
+            names.chain(own).any(|known| known.eq_ignore_ascii_case(name))
+        })
+    }
+
+    fn find(self, fits: impl Fn(Option<&str>, &Recognize) -> bool) -> Option<Arc<Profile>> {
+        // A profile of the user's own that borrows a known command must not claim that agent.
+        let builtin = AGENTS.iter().find(|builtin| {
+            let table = builtin.table();
+            fits(table.command.as_deref(), &table.recognize)
+        });
+        match builtin {
+            Some(builtin) => self.by_name(builtin.name),
+            None => self.0.values().find(|p| fits(p.command.as_deref(), &p.recognize)).cloned(),
+        }
+    }
+}
+
+/// `gemini` for `C:\npm\gemini.cmd`.
+pub(crate) fn program(command: &str) -> &str {
+    let file = command.rsplit(['/', '\\']).next().unwrap_or(command);
+    match file.rsplit_once('.') {
+        Some((stem, end)) if ["exe", "cmd", "bat"].contains(&&*end.to_lowercase()) => stem,
+        _ => file,
+    }
+}
+
+pub(crate) fn is_program(command: &str, own: Option<&str>, signs: &Recognize) -> bool {
+    let known = signs.commands.iter().map(String::as_str).chain(own);
+    known.map(program).any(|known| known == program(command))
+}
+
+/// Whether `arg` is the package, with or without a version, or a file in it.
+fn names_package(arg: &str, package: &str) -> bool {
+    arg.strip_prefix(package).is_some_and(|rest| rest.is_empty() || rest.starts_with(['@', '=']))
+        || arg.replace('\\', "/").contains(&format!("node_modules/{package}/"))
+}
