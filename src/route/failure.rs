@@ -1,1 +1,0 @@
-//! Tells why a turn failed.
