@@ -44,31 +44,52 @@ impl Builtin {
     }
 
     fn profile(&self) -> Arc<Profile> {
-        let build = || {
-            let mut profile = with_general_rules(self.name);
-            if self.name != GENERAL.name {
-                profile.extend(self.table().clone());
-            }
-            Arc::new(profile)
-        };
-        self.profile.get_or_init(build).clone()
+        self.profile.get_or_init(|| build(self.name, &IndexMap::new())).clone()
     }
 }
 
-pub(crate) fn general() -> Arc<Profile> {
-    GENERAL.profile()
+fn builtins() -> impl Iterator<Item = &'static Builtin> {
+    AGENTS.iter().chain([&GENERAL])
 }
 
-pub(crate) fn with_general_rules(name: &str) -> Profile {
+fn builtin(name: &str) -> Option<&'static Builtin> {
+    builtins().find(|builtin| builtin.name == name)
+}
+
+pub(crate) fn is_builtin(name: &str) -> bool {
+    builtin(name).is_some()
+}
+
+/// The general rules under the agent's, and at each level the built-in ones under the user's.
+fn build(name: &str, users: &IndexMap<String, ProfileTable>) -> Arc<Profile> {
     let mut profile = Profile::bare(name);
-    profile.extend(GENERAL.table().clone());
-    profile
+    for level in [GENERAL.name].into_iter().chain((name != GENERAL.name).then_some(name)) {
+        for table in builtin(level).map(Builtin::table).into_iter().chain(users.get(level)) {
+            profile.extend(table.clone());
+        }
+    }
+    Arc::new(profile)
+}
+
+/// Every profile that the user's tables add or change.
+pub(crate) fn with_tables(
+    users: &IndexMap<String, ProfileTable>,
+) -> IndexMap<String, Arc<Profile>> {
+    let inheriting = builtins().filter(|_| users.contains_key(GENERAL.name));
+    let names = users.keys().map(String::as_str).chain(inheriting.map(|builtin| builtin.name));
+    names.map(|name| (name.to_owned(), build(name, users))).collect()
 }
 
 impl Profile {
     /// The built-in profile of this name.
     pub fn builtin(name: &str) -> Option<Arc<Self>> {
-        AGENTS.iter().chain([&GENERAL]).find(|builtin| builtin.name == name).map(Builtin::profile)
+        builtin(name).map(Builtin::profile)
+    }
+}
+
+impl Default for Profile {
+    fn default() -> Self {
+        Self::clone(&GENERAL.profile())
     }
 }
 
@@ -108,6 +129,10 @@ impl<'a> Catalog<'a> {
 
     pub(crate) fn by_name(self, name: &str) -> Option<Arc<Profile>> {
         self.0.get(name).cloned().or_else(|| Profile::builtin(name))
+    }
+
+    pub(crate) fn general(self) -> Arc<Profile> {
+        self.0.get(GENERAL.name).cloned().unwrap_or_else(|| GENERAL.profile())
     }
 
     pub(crate) fn by_command(self, command: &str, args: &[String]) -> Option<Arc<Profile>> {

@@ -88,8 +88,9 @@ impl Config {
 
     /// The agent's profile, else the one that its `agentInfo.name` shows, else the general one.
     pub fn profile_for(&self, agent: &Agent, info_name: Option<&str>) -> Arc<Profile> {
-        let shown = || Catalog(&self.profiles).by_info_name(info_name?);
-        agent.profile.clone().or_else(shown).unwrap_or_else(crate::catalog::general)
+        let catalog = Catalog(&self.profiles);
+        let shown = || catalog.by_info_name(info_name?);
+        agent.profile.clone().or_else(shown).unwrap_or_else(|| catalog.general())
     }
 
     /// This config with `mode` as the default, also in every project that allows it.

@@ -115,12 +115,6 @@ impl Profile {
     }
 }
 
-impl Default for Profile {
-    fn default() -> Self {
-        Self::clone(&crate::catalog::general())
-    }
-}
-
 impl fmt::Debug for Profile {
     /// Leaves out the values of variables, which may be secrets.
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {

@@ -24,14 +24,17 @@ impl Project {
     }
 }
 
-/// Where a folder really is counts before the name that it was reached by, so that a link
-/// cannot carry it from a strict project into a lax one.
+/// A folder is in a project by where it really is, or by the name that it was reached by.
 pub(crate) fn first_covering<'a>(projects: &'a [Project], directory: &Path) -> Option<&'a Project> {
-    [real, tidy].into_iter().find_map(|resolve: Resolve| {
-        projects.iter().find(|Project { pattern, .. }| {
+    let first = |resolve: Resolve| {
+        projects.iter().enumerate().find(|(_, Project { pattern, .. })| {
             covers(&pattern.root, &pattern.steps, &resolve(directory), resolve)
         })
-    })
+    };
+    // Where the two differ, a link must not carry a folder out of a project that restricts it.
+    let found = first(real).into_iter().chain(first(tidy));
+    let chosen = found.min_by_key(|(index, project)| (project.modes.is_none(), *index));
+    chosen.map(|(_, project)| project)
 }
 
 #[derive(Clone, Debug)]

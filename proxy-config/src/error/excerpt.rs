@@ -70,7 +70,8 @@ fn safe_length(before: &str, line: &str) -> usize {
     }
     let header = before.lines().map(str::trim).rfind(|line| line.starts_with('[')).unwrap_or("");
     let harmless = (HARMLESS_KEYS.contains(&key.trim()) || header.starts_with("[limits]"))
-        && !header.contains(".env")
-        && !value.contains('=');
+        && !header.contains("env")
+        && !value.contains('=')
+        && !value.contains(" -");
     if harmless { code.len() } else { code.len() - value.trim_start().len() }
 }

@@ -6,7 +6,11 @@ pub(super) fn explain(message: &str, line: &str) -> (String, String) {
         if let Some((name, rest)) = message.strip_prefix(start).and_then(|m| m.split_once('`')) {
             let expected = rest.split('`').skip(1).step_by(2);
             let name = name.split('=').next().unwrap_or_default();
-            return (format!("unknown {kind} `{name}`"), suggest(name, expected));
+            let help = match name {
+                "default_mode" => "move it above the first `[table]`".to_owned(),
+                _ => suggest(name, expected),
+            };
+            return (format!("unknown {kind} `{name}`"), help);
         }
     }
     if let Some(key) = message.strip_prefix("missing field ") {

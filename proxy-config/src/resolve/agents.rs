@@ -17,20 +17,28 @@ use crate::{Agent, Profile, known_agents};
 const REMOTE: [&str; 5] = ["ssh", "docker", "podman", "kubectl", "wsl"];
 
 pub(super) fn profiles(
-    tables: IndexMap<String, ProfileTable>,
+    mut tables: IndexMap<String, ProfileTable>,
     around: Surroundings,
 ) -> Result<IndexMap<String, Arc<Profile>>, Mistake> {
-    let mut profiles = IndexMap::new();
-    for (name, mut table) in tables {
-        check_id("profiles", &name)?;
-        let at = ["profiles", &name];
+    for (name, table) in &mut tables {
+        check_id("profiles", name)?;
+        check_phrases(name, table)?;
+        let at = ["profiles", name];
         expand_launch(at, &mut table.command, &mut table.args, &mut table.env, around)?;
-        let mut profile = Profile::builtin(&name)
-            .map_or_else(|| catalog::with_general_rules(&name), Arc::unwrap_or_clone);
-        profile.extend(table);
-        profiles.insert(name, Arc::new(profile));
     }
-    Ok(profiles)
+    Ok(catalog::with_tables(&tables))
+}
+
+fn check_phrases(name: &str, table: &ProfileTable) -> Result<(), Mistake> {
+    let is_empty = |phrase: &String| !phrase.contains(char::is_alphanumeric);
+    match table.errors.iter().position(|rule| rule.text.iter().any(is_empty)) {
+        Some(index) => {
+            let at = ["profiles", name, "errors", &index.to_string(), "text"];
+            Err(Mistake::at(&at, "a phrase has no word, and would match any error")
+                .help("remove it"))
+        }
+        None => Ok(()),
+    }
 }
 
 /// Never empty.
@@ -67,7 +75,9 @@ fn agent(name: String, table: AgentTable, catalog: Catalog) -> Result<Agent, Mis
         None => {
             let shown =
                 || catalog.by_command(table.command.as_ref()?, args.as_deref().unwrap_or(&[]));
-            catalog.0.get(&name).cloned().or_else(shown).or_else(|| catalog.by_name(&name))
+            // `[profiles.NAME]` of the user's own is meant for `[agents.NAME]`, whatever that runs.
+            let named = catalog.by_name(&name);
+            if named.is_some() && !catalog::is_builtin(&name) { named } else { shown().or(named) }
         }
     };
     let Some(command) = table.command.or_else(|| profile.as_ref()?.command.clone()) else {

@@ -46,7 +46,7 @@ pub fn classify(profile: &Profile, error: &Object<'_>, now: Timestamp) -> Failur
     collect_text(error.get("data").unwrap_or_default(), 4, &mut text);
     let structured = first(profile, |rule| {
         rule.data.iter().any(|(path, values)| {
-            string_at(&data, path).is_some_and(|found| values.iter().any(|value| *value == found))
+            string_at(&data, path).is_some_and(|found| values.contains(&found))
         })
     })
     .or_else(|| by_code(profile, code?));
