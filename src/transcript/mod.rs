@@ -1,1 +1,24 @@
 //! The neutral model of a thread, its journal, hand-overs and export.
+
+mod disk;
+mod fold;
+mod handover;
+mod journal;
+mod listing;
+pub mod model;
+mod pending;
+mod reader;
+mod record;
+mod replay;
+mod state;
+mod store;
+pub mod text;
+
+pub use fold::Turns;
+pub use handover::{Handover, Missed, is_handover};
+pub use journal::{Journal, Lease};
+pub use listing::{Page, Summary};
+pub use record::{Outcome, Record};
+pub use replay::{Replay, Replayed};
+pub use state::{LegState, State};
+pub use store::{Store, StoreError};
