@@ -16,7 +16,7 @@ pub(super) fn explain(message: &str, line: &str) -> (String, String) {
     if let Some(key) = message.strip_prefix("missing field ") {
         return (format!("{key} is missing"), "add it to this table".to_owned());
     }
-    if message.starts_with("invalid type") || message.starts_with("invalid value") {
+    if ["invalid type", "invalid value", "invalid length"].iter().any(|s| message.starts_with(s)) {
         let expected = message.rsplit(", expected ").next().filter(|end| *end != message);
         let (expected, help) = match expected.unwrap_or("another value") {
             "a sequence" if line.trim_start().starts_with('[') => {
@@ -40,6 +40,10 @@ pub(super) fn explain(message: &str, line: &str) -> (String, String) {
         r"put a Windows path in single quotes: 'C:\tools\agent.exe'"
     } else if line.contains('\0') {
         "save the file as UTF-8"
+    } else if line.starts_with("```") {
+        "remove this Markdown fence"
+    } else if message.contains("must be quoted") {
+        "put the value in quotes"
     } else if message.contains("duplicate") {
         "remove one of the two"
     } else if message.contains("carriage return") {
@@ -60,7 +64,7 @@ pub(crate) fn suggest(name: &str, known: impl IntoIterator<Item = impl AsRef<str
 }
 
 pub(crate) fn closest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let name = name.to_lowercase();
+    let name = Some(name.to_lowercase()).filter(|name| !name.is_empty())?;
     known
         .map(|known| (strsim::damerau_levenshtein(&name, &known.to_lowercase()), known))
         .filter(|(distance, known)| {

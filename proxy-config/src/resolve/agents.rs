@@ -93,7 +93,10 @@ fn agent(name: String, table: AgentTable, catalog: Catalog) -> Result<Agent, Mis
         .filter(|p| catalog::is_program(&command, p.command.as_deref(), &p.recognize))
         .map(|profile| profile.args.clone());
     Ok(Agent {
-        label: table.label.unwrap_or_else(|| label(&name, profile.as_deref())),
+        label: table
+            .label
+            .filter(|label| !label.trim().is_empty())
+            .unwrap_or_else(|| label(&name, profile.as_deref())),
         name,
         command,
         args: args.or(own_args).unwrap_or_default(),

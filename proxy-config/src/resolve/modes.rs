@@ -75,7 +75,7 @@ fn named_mode(id: String, table: ModeTable, agents: &Agents) -> Result<Mode, Mis
     }
     let default_name = || agents.get(&id).map_or_else(|| title(&id), |agent| agent.label.clone());
     Ok(Mode {
-        name: table.name.unwrap_or_else(default_name),
+        name: table.name.filter(|name| !name.trim().is_empty()).unwrap_or_else(default_name),
         id,
         description: table.description,
         agent,

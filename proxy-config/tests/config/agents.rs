@@ -132,6 +132,12 @@ fn two_accounts_share_a_profile_but_not_a_label() {
 }
 
 #[test]
+fn a_blank_label_is_no_label() {
+    let config = parse("[agents.kimi]\nlabel = ' '\n[modes.plan]\nagent = 'kimi'\nname = ''");
+    assert_eq!((&*config.modes["plan"].name, &*config.modes["kimi"].name), ("Plan", "Kimi"));
+}
+
+#[test]
 fn variables_expand_once() {
     let config = parse(
         "[agents.a]\ncommand = 'a'\n\
