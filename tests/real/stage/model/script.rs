@@ -1,0 +1,64 @@
+//! What the model does. The last cue in the user's text picks a script, and the number of tool
+//! results since then picks the step, so the model keeps no state.
+
+use super::Request;
+
+pub struct Script {
+    pub cue: &'static str,
+    steps: &'static [Step],
+    pub answer: &'static str,
+}
+
+#[derive(Clone, Copy)]
+pub enum Step {
+    Read { file: &'static str },
+    Create { file: &'static str, line: &'static str },
+    Edit { file: &'static str, old: &'static str, new: &'static str },
+    Run { command: &'static str },
+    Say(&'static str),
+}
+
+const READ: Step = Step::Read { file: "greeting.txt" };
+const EDIT: Step = Step::Edit { file: "greeting.txt", old: "Helo, world!", new: "Hello, world!" };
+const CHECK: Step = Step::Run { command: "sh check.sh" };
+
+pub const CHAT: Script =
+    Script { cue: "Are you with me?", steps: &[], answer: "Yes, I am following." };
+
+pub const FIX: Script = Script {
+    cue: "Fix the greeting and check it.",
+    steps: &[READ, EDIT, CHECK],
+    answer: "The greeting is fixed.",
+};
+
+pub const TIDY: Script = Script {
+    cue: "Fix the typo, note it down, then check and lint.",
+    steps: &[
+        READ,
+        EDIT,
+        Step::Create { file: "notes.txt", line: "Fixed a typo." },
+        CHECK,
+        Step::Run { command: "sh lint.sh" },
+    ],
+    answer: "The typo is fixed. The linter still wants a signature.",
+};
+
+pub const WAIT: Script = Script {
+    cue: "Start the long job.",
+    // Qwen refuses a command that begins with `sleep`.
+    steps: &[Step::Run { command: "echo started; sleep 600" }],
+    answer: "The job is running.",
+};
+
+pub(super) fn next(request: &Request) -> Step {
+    let cued = request.said.iter().rev().find_map(|said| {
+        let cues = [CHAT, FIX, TIDY, WAIT]
+            .into_iter()
+            .filter_map(|script| Some((said.text.rfind(script.cue)?, script)));
+        cues.max_by_key(|(position, _)| *position).map(|(_, script)| (script, said.results))
+    });
+    match cued {
+        Some((script, done)) => script.steps.get(done).copied().unwrap_or(Step::Say(script.answer)),
+        None => Step::Say("I have no script for that."),
+    }
+}
