@@ -6,6 +6,7 @@ pub mod editor;
 pub mod logging;
 pub mod normalize;
 pub mod pool;
+mod private;
 pub mod route;
 pub mod secrets;
 pub mod setup;
