@@ -12,6 +12,7 @@ use std::sync::{Arc, Once};
 use parking_lot::RwLock;
 
 use self::fields::Found;
+pub use self::fields::looks_secret;
 use crate::wire::json::{self, Object};
 
 const MASK: &str = "[redacted]";
@@ -90,7 +91,7 @@ impl Secrets {
         for part in fields::url_credentials(value) {
             self.remember(&value[part], 4);
         }
-        let named = fields::looks_secret(name);
+        let named = looks_secret(name);
         if !(named || certain) || is_path(value) {
             return;
         }
