@@ -1,8 +1,257 @@
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use comfy_table::{Table, presets};
+use proxy_config::{Config, ConfigSource, Paths};
+
+use crate::logging::printable;
+use crate::setup::config_file::ConfigFile;
+use crate::setup::registry::store::{self, Installed, Store};
+use crate::setup::registry::{Distribution, Listing, OFFICIAL, Registry};
+use crate::setup::{agent_name, discover, files, starter};
+
+const DESCRIPTION_WIDTH: usize = 60;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  acp-switchboard agents search google
+  acp-switchboard agents add gemini
+  acp-switchboard agents add claude-acp --name work
+  acp-switchboard agents update
+  acp-switchboard agents remove work")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    source: Source,
+}
 
-pub fn run(_: Args, _: &super::Globals) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("not built")
+#[derive(clap::Args)]
+struct Source {
+    /// Read this registry instead of the official one
+    #[arg(long, global = true, value_name = "URL|FILE")]
+    #[arg(env = "ACP_SWITCHBOARD_REGISTRY", hide_env_values = true)]
+    registry: Option<String>,
+    /// Give up on a server that is silent for this long
+    #[arg(long, global = true, value_name = "SECONDS", default_value_t = 30)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the agents in the config
+    List,
+    /// List the registry's agents, or those that mention every word
+    Search { words: Vec<String> },
+    /// Install an agent from the registry, and add it to the config
+    Add {
+        /// Its id in the registry
+        id: String,
+        /// Its name in the config
+        #[arg(long)]
+        name: Option<String>,
+    },
+    /// Move agents that were added from the registry to its current versions
+    Update {
+        /// Their names in the config; by default, all
+        names: Vec<String>,
+    },
+    /// Remove an agent from the config, and delete its files if `add` installed them
+    Remove { name: String },
+}
+
+struct Agents<'a> {
+    paths: &'a Paths,
+    config: PathBuf,
+    store: Store<'a>,
+    source: Source,
+}
+
+pub fn run(Args { action, source }: Args, globals: &super::Globals) -> Result<ExitCode> {
+    let paths = &Paths::from_env()?;
+    let config = super::install::config_path(globals, paths)?;
+    let agents = Agents { paths, config, store: Store::new(&paths.agents), source };
+    match action {
+        Action::List => agents.list(globals.config.is_some()),
+        Action::Search { words } => agents.search(&words),
+        Action::Add { id, name } => agents.add(&id, name),
+        Action::Update { names } => agents.update(names),
+        Action::Remove { name } => agents.remove(&name),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Agents<'_> {
+    fn list(&self, explicit: bool) -> Result<()> {
+        let loaded = ConfigSource::file(self.config.clone(), explicit).current();
+        if let Some(problem) = loaded.problem {
+            return Err(problem.into());
+        }
+        let rows = loaded.config.iter().flat_map(|config| config.agents.values()).map(|agent| {
+            let from = self.store.owner(&agent.command);
+            let from = from.map_or("-".to_owned(), |from| format!("{} {}", from.id, from.version));
+            [agent.name.clone(), from, agent.command.clone()]
+        });
+        print_table(["NAME", "FROM THE REGISTRY", "COMMAND"], rows)
+    }
+
+    fn search(&self, words: &[String]) -> Result<()> {
+        let registry = self.registry()?;
+        let found = registry.search(words);
+        ensure!(!found.is_empty(), "no agent in the registry matches `{}`", words.join(" "));
+        let rows = found.into_iter().map(|agent| {
+            let kind = store::choose(agent).map_or("not for this system", Distribution::kind);
+            let mut about = format!("{}: {}", agent.name, agent.description);
+            if let Some((end, _)) = about.char_indices().nth(DESCRIPTION_WIDTH) {
+                about.replace_range(end.., "...");
+            }
+            [agent.id.clone(), agent.version.clone(), kind.to_owned(), about]
+        });
+        print_table(["ID", "VERSION", "INSTALLS AS", "ABOUT"], rows)
+    }
+
+    fn add(&self, id: &str, name: Option<String>) -> Result<()> {
+        let registry = self.registry()?;
+        let listing = registry.get(id)?;
+        let name = name.unwrap_or_else(|| agent_name(&listing.id));
+        let alone = format!("agents.{}.command = 'agent'", toml_edit::Key::new(&name));
+        if Config::parse(&alone, &self.config).is_err() {
+            bail!("{name:?} cannot name an agent; try `--name {}`", agent_name(&name));
+        }
+        let _lock = self.store.lock()?;
+        let config = ConfigFile::open(&self.config)?;
+        let old = self.installed(&config, &name).filter(|old| old.id == listing.id);
+        // Zed deletes the versions that it has replaced, so a path can have nothing behind it.
+        let gone = |command: &Path| command.is_absolute() && !command.exists();
+        if old.is_none() && config.command(&name).is_some_and(|command| !gone(Path::new(command))) {
+            bail!(
+                "the config's `{name}` already has a command; choose another name with `--name`, \
+                 or run `acp-switchboard agents remove {name}` first"
+            );
+        }
+        self.install(listing, &name, old.as_ref())?;
+        let mut out = anstream::stdout();
+        writeln!(
+            out,
+            "Added {name} ({} {}) to {}",
+            listing.id,
+            listing.version,
+            self.config.display()
+        )?;
+        Ok(writeln!(out, "Next: `acp-switchboard doctor {name}` checks it and its login.")?)
+    }
+
+    fn update(&self, mut names: Vec<String>) -> Result<()> {
+        let _lock = self.store.lock()?;
+        let config = ConfigFile::open(&self.config)?;
+        if names.is_empty() {
+            names = config.names();
+            names.retain(|name| self.installed(&config, name).is_some());
+        }
+        if names.is_empty() {
+            return Ok(writeln!(anstream::stdout(), "No agent was added from the registry")?);
+        }
+        let registry = self.registry()?;
+        let update = |name: &str| {
+            let old = self.installed(&config, name).context("`agents add` did not install it")?;
+            let listing = registry.get(&old.id)?;
+            if listing.version == old.version && old.command.is_file() {
+                return Ok(format!("{name} is up to date at {}", old.version));
+            }
+            self.install(listing, name, Some(&old))?;
+            anyhow::Ok(format!("Updated {name} from {} to {}", old.version, listing.version))
+        };
+        // One failure does not hold up the others.
+        let outcomes: Vec<_> = names.iter().map(|name| (name, update(name))).collect();
+        let mut failures = Vec::new();
+        for (name, outcome) in outcomes {
+            match outcome {
+                Ok(line) => writeln!(anstream::stdout(), "{line}")?,
+                Err(error) => failures.push(format!("{name} was not updated: {error:#}")),
+            }
+        }
+        ensure!(failures.is_empty(), failures.join("\n"));
+        Ok(())
+    }
+
+    fn remove(&self, name: &str) -> Result<()> {
+        let _lock = self.store.lock()?;
+        let mut config = ConfigFile::open(&self.config)?;
+        let installed = self.installed(&config, name);
+        config.remove(name)?;
+        config.save()?;
+        if let Some(installed) = installed {
+            self.store.prune(&installed.id, &[])?;
+        }
+        let mut out = anstream::stdout();
+        writeln!(out, "Removed {name} from {}", self.config.display())?;
+        if config.names().is_empty() {
+            writeln!(out, "The config now names no agent, so the known ones on PATH are used")?;
+        }
+        Ok(())
+    }
+
+    fn install(&self, listing: &Listing, name: &str, old: Option<&Installed>) -> Result<()> {
+        let Listing { id, version, license, .. } = listing;
+        let distribution = store::choose(listing)?;
+        let kind = match distribution {
+            Distribution::Binary(binary) if !binary.has_checksum() => "binary with no checksum",
+            other => other.kind(),
+        };
+        let license = printable(license.as_deref().unwrap_or("not given"));
+        writeln!(anstream::stderr(), "Installing {id} {version} ({kind}; licence: {license})")?;
+        let new = (self.store.install(listing, distribution, &self.config, self.timeout()))
+            .with_context(|| format!("cannot install {id} {version}"))?;
+
+        // Read only now: the user may have edited it during the download.
+        let mut config = match files::read(&self.config)? {
+            Some(text) => ConfigFile::parse(&self.config, text)?,
+            None => {
+                let text = starter::starter(&discover::on_path(), &self.config).text;
+                ConfigFile::parse(&self.config, text)?
+            }
+        };
+        // A config with no agents means those on PATH, and one more must not hide them.
+        if config.names().is_empty() {
+            discover::on_path().iter().try_for_each(|found| config.agent(&found.name).map(drop))?;
+        }
+        config.point_at(name, &new, old)?;
+        config.save()?;
+        // Open threads still run the version before, and load its files as they go.
+        self.store.prune(id, &[version, old.map_or(version, |old| &old.version)])
+    }
+
+    fn installed(&self, config: &ConfigFile, name: &str) -> Option<Installed> {
+        self.store.owner(config.command(name)?)
+    }
+
+    fn registry(&self) -> Result<Registry> {
+        let address = self.source.registry.as_deref().filter(|address| !address.is_empty());
+        let (registry, failure) =
+            Registry::load(address.unwrap_or(OFFICIAL), &self.paths.cache, self.timeout())?;
+        if let Some(failure) = failure {
+            writeln!(anstream::stderr(), "warning: {failure:#}; using the copy from last time")?;
+        }
+        Ok(registry)
+    }
+
+    fn timeout(&self) -> Duration {
+        Duration::from_secs(self.source.timeout.into())
+    }
+}
+
+fn print_table<const N: usize>(
+    header: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> Result<()> {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header);
+    table.add_rows(rows.map(|row| row.map(|cell| printable(&cell).into_owned())));
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    Ok(writeln!(anstream::stdout(), "{}", table.trim_fmt())?)
 }

@@ -1,8 +1,31 @@
+use std::io::Write;
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use proxy_config::Paths;
 
-pub fn run(_: Args, _: &super::Globals) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("not built")
+use super::install::Target;
+use crate::setup::settings::KEY;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Your config, threads and agents are kept.
+
+Examples:
+  acp-switchboard uninstall zed
+  acp-switchboard uninstall jetbrains --dry-run")]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+}
+
+pub fn run(Args { target }: Args, _: &super::Globals) -> anyhow::Result<ExitCode> {
+    let file = target.open(&Paths::from_env()?)?;
+    let (mut out, path) = (anstream::stdout(), file.path.display());
+    match file.uninstall()? {
+        Some(change) => {
+            target.carry_out(change, &format!("Removed \"{KEY}\" from {path}"), &mut out)?;
+        }
+        None => writeln!(out, "There is no \"{KEY}\" in {path}")?,
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,0 +1,125 @@
+use serde_json::{Value, json};
+
+use crate::home::{CONFIG, Home, ZED, has, lacks};
+
+/// An agent that answers each method with the given `"result": ...` or `"error": ...`.
+fn agent(home: &Home, name: &str, answers: &[(&str, Value)]) {
+    let cases = answers.iter().map(|(method, answer)| {
+        let answer = answer.to_string();
+        format!("*'\"{method}\"'*) answer='{}';;\n", &answer[1..])
+    });
+    let script = format!(
+        r#"echo 'A banner'; pwd > "$HOME/{name}.cwd"
+        while read -r line; do
+          case $line in {}*) continue;; esac
+          id=$(echo "$line" | sed 's/.*"id":\([^,}}]*\).*/\1/')
+          printf '{{"jsonrpc":"2.0","id":%s,%s\n' "$id" "$answer"
+        done"#,
+        cases.collect::<String>()
+    );
+    home.script(&format!("bin/{name}"), &script);
+}
+
+fn hello() -> (&'static str, Value) {
+    let capabilities = json!({
+        "loadSession": true,
+        "promptCapabilities": {"image": true, "audio": false},
+        "sessionCapabilities": {"resume": {}},
+        "auth": {"status": {}},
+    });
+    let info = json!({"name": "fake", "version": "1.2.3"});
+    let result =
+        json!({"protocolVersion": 1, "agentInfo": info, "agentCapabilities": capabilities});
+    ("initialize", json!({"result": result}))
+}
+
+fn session() -> (&'static str, Value) {
+    let modes = json!({"currentModeId": "ask", "availableModes": [{"id": "ask", "name": "Ask"}]});
+    ("session/new", json!({"result": {"sessionId": "s", "modes": modes}}))
+}
+
+fn status(state: &str) -> (&'static str, Value) {
+    ("auth/status", json!({"result": {"state": state}}))
+}
+
+#[test]
+fn a_healthy_setup_is_described_and_passes() {
+    let home = Home::new();
+    agent(&home, "good", &[hello(), session(), status("authenticated")]);
+    let plan = "[modes.plan]\nagent = 'good'\noptions = { mode = 'plan' }";
+    home.write(CONFIG, format!("[agents.good]\ncommand = 'good'\n{plan}"));
+    home.ok(&["install", "zed"]);
+
+    let report: Value = serde_json::from_str(&home.ok(&["doctor", "--json"])).unwrap();
+    assert_eq!(report["ok"], true);
+    assert_eq!(report["editors"][0]["entries"], json!(["Switchboard"]));
+    let good = &report["agents"][0];
+    assert_eq!((&good["version"], &good["login"]), (&json!("1.2.3"), &json!("logged_in")));
+    assert_eq!(good["capabilities"], json!(["load", "resume", "image"]));
+    assert_eq!(good["options"], json!({"mode": ["ask"]}));
+    assert!(good["startup_ms"].is_u64());
+    lacks(&home.read("good.cwd"), "a home");
+
+    let text = home.ok(&["doctor"]);
+    has(&text, "good: fake 1.2.3, ready in");
+    has(&text, r#"the mode plan pins mode = "plan", but the agent offers ["ask"]"#);
+    lacks(&text, "\u{1b}");
+}
+
+#[test]
+fn each_broken_agent_gets_its_cause_and_a_fix() {
+    let home = Home::new();
+    let error = |code: i32, message: &str| {
+        ("session/new", json!({"error": {"code": code, "message": message}}))
+    };
+    agent(&home, "locked", &[hello(), error(-32000, "Authentication required")]);
+    agent(&home, "quiet", &[hello(), session(), status("unauthenticated")]);
+    agent(&home, "refusing", &[hello(), error(-32603, "bad key hush-hush-key")]);
+    home.script("bin/crashing", "echo \"cannot use $API_KEY\" >&2; exit 3");
+    let tables = ["locked", "quiet", "refusing", "crashing"].map(|name| {
+        format!("[agents.{name}]\ncommand = '{name}'\nenv.API_KEY = 'hush-hush-key'\n")
+    });
+    home.write(CONFIG, format!("{}[agents.gemini]\ncommand = '/gone/gemini'\n", tables.concat()));
+
+    let said = home.fails(&["doctor", "--json"]);
+    lacks(&said, "hush");
+    let report: Value = serde_json::from_str(&said).unwrap();
+    let expected = [
+        ("not logged in", "login locked"),
+        ("not logged in", "login quiet"),
+        ("refused session/new: bad key", "in a terminal"),
+        ("(exit status 3) before it answered initialize; its stderr ends:\ncannot use", "crashing"),
+        ("gemini", "agents add gemini"),
+    ];
+    for (index, (problem, fix)) in expected.into_iter().enumerate() {
+        let found = &report["agents"][index]["problems"][0];
+        has(found["problem"].as_str().unwrap(), problem);
+        has(found["fix"].as_str().unwrap(), fix);
+    }
+    has(&home.fails(&["doctor", "quiet"]), "\n1 problem.");
+    has(&home.fails(&["doctor", "nobody"]), "no agent `nobody`");
+}
+
+#[test]
+fn a_silent_agent_is_given_up_on_and_ended() {
+    let home = Home::new();
+    home.script("bin/mute", "echo $$ > \"$HOME/pid\"; exec /bin/sleep 600");
+    let limits = "[limits]\nstartup_timeout = '1s'\nstop_grace = '100ms'";
+    home.write(CONFIG, format!("[agents.mute]\ncommand = 'mute'\n{limits}"));
+    has(&home.fails(&["doctor"]), "did not answer initialize within 1s");
+    let pid = rustix::process::Pid::from_raw(home.read("pid").trim().parse().unwrap()).unwrap();
+    assert!(rustix::process::test_kill_process(pid).is_err());
+}
+
+#[test]
+fn a_broken_config_and_a_stale_entry_are_problems() {
+    let home = Home::new();
+    home.write(CONFIG, "\n[agent.claude]\n");
+    let entry = json!({"command": "/gone/acp-switchboard", "args": ["--config", "/gone.toml"]});
+    home.write(ZED, json!({"agent_servers": {"Mine": entry}}).to_string());
+    let said = home.fails(&["doctor"]);
+    has(&said, "config.toml:2");
+    has(&said, "/gone/acp-switchboard, which is not there");
+    has(&said, "/gone.toml, which is not there");
+    has(&said, "3 problems.");
+}
