@@ -78,8 +78,7 @@ impl Spawner {
         use process_wrap::tokio::{CreationFlags, JobObject, KillOnDrop};
 
         const CREATE_NO_WINDOW: u32 = 0x0800_0000;
-        let mut flags = CreationFlags(Default::default());
-        flags.0.0 = CREATE_NO_WINDOW;
+        let flags = CreationFlags(CREATE_NO_WINDOW);
         // Only together with `KillOnDrop` does the job end when its last handle closes.
         let mut child =
             CommandWrap::from(command).wrap(flags).wrap(JobObject).wrap(KillOnDrop).spawn()?;
