@@ -249,10 +249,19 @@ impl ToolCall {
             self.paths = locations.filter_map(|location| owned(&location, "path")).collect();
         }
         let Some(content) = objects(update, "content") else { return };
-        (self.content, self.diffs) = (Vec::new(), Vec::new());
+        // The answer to a proposed plan replaces the plan, which the next agent still needs.
+        let answered =
+            self.kind.as_deref() == Some("switch_mode") && self.status != Status::Unfinished;
+        if !answered {
+            self.content.clear();
+        }
+        self.diffs.clear();
         for item in content {
             if let Some(block) = item.object("content") {
-                self.content.push(Block::read(&block).shortened(brief));
+                let block = Block::read(&block).shortened(brief);
+                if !(answered && self.content.contains(&block)) {
+                    self.content.push(block);
+                }
             } else if let Some(path) = owned(&item, "path") {
                 let side = |key| brief.is_none().then(|| owned(&item, key)).flatten();
                 let (old, new) = (side("oldText"), side("newText").unwrap_or_default());

@@ -15,10 +15,8 @@ use super::store::ThreadFiles;
 use super::{Missed, Replay, State, StoreError, Turns};
 use crate::wire::json::Object;
 
-/// Appending flushes by itself past this.
+/// Appending flushes by itself past this. A longer update is written from where it lies.
 const BUFFER: usize = 16 * 1024;
-/// An update this long is written from where it lies.
-const LARGE_UPDATE: usize = 64 * 1024;
 /// While the file cannot be written, updates wait in memory up to this.
 const WAITING_UPDATES: usize = 4 * 1024 * 1024;
 
@@ -193,7 +191,7 @@ impl Journal {
 
     fn push_update(&mut self, origin: Origin<'_>, update: &Object<'_>) {
         let text = update.text().as_bytes();
-        if text.len() >= LARGE_UPDATE && memchr::memchr(b'\n', text).is_none() {
+        if text.len() >= BUFFER && memchr::memchr(b'\n', text).is_none() {
             let mut end = Vec::new();
             origin.write(&mut end);
             if self.write(&[UPDATE_START.as_bytes(), text, &end]) {
@@ -239,6 +237,7 @@ impl Journal {
         match &written {
             Ok(()) | Err(StoreError::NotFound) => {
                 self.pending.lines().clear();
+                self.pending.lines().shrink_to(2 * BUFFER);
                 (self.flush_at, self.dropping, self.failing) = (BUFFER, false, false);
                 return true;
             }

@@ -1,6 +1,7 @@
 //! The neutral model of a thread, its journal, hand-overs and export.
 
 mod disk;
+pub mod export;
 mod fold;
 mod handover;
 mod journal;
@@ -10,8 +11,11 @@ mod pending;
 mod reader;
 mod record;
 mod replay;
+mod search;
 mod state;
 mod store;
+#[cfg(test)]
+mod tests;
 pub mod text;
 
 pub use fold::Turns;
@@ -20,5 +24,6 @@ pub use journal::{Journal, Lease};
 pub use listing::{Page, Summary};
 pub use record::{Outcome, Record};
 pub use replay::{Replay, Replayed};
+pub use search::{Hit, Query};
 pub use state::{LegState, State};
 pub use store::{Store, StoreError};

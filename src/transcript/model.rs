@@ -1,6 +1,9 @@
 //! A conversation in the switchboard's own terms, free of ACP's event shapes.
 
 use jiff::Timestamp;
+use serde::Serialize;
+
+use super::text;
 
 #[derive(Debug, Default)]
 pub struct Turn {
@@ -93,7 +96,7 @@ pub enum Status {
     Failed,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Diff {
     pub path: String,
     /// `None` for a new file.
@@ -101,7 +104,7 @@ pub struct Diff {
     pub new: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct PlanEntry {
     pub text: String,
     pub done: bool,
@@ -158,13 +161,18 @@ impl ToolCall {
         }
     }
 
+    /// A plan put up for approval and a subagent's report arrive as tool calls.
+    pub(super) fn holds_agents_words(&self) -> bool {
+        matches!(self.kind.as_deref(), Some("switch_mode" | "think"))
+    }
+
     /// All that it printed or returned, without escape codes.
     pub fn output(&self) -> String {
-        let terminal = super::text::printable(&self.terminal);
+        let terminal = text::printable(&self.terminal);
         let mut pieces = vec![terminal.trim_end().to_owned()];
         for block in &self.content {
             let piece = match block {
-                Block::Text(text) => super::text::printable(super::text::unfenced(text)),
+                Block::Text(text) => text::printable(text::unfenced(text)),
                 Block::Attachment(attachment) => format!("[{}]", attachment.label()),
             };
             if piece.trim() != terminal.trim() {
@@ -177,8 +185,7 @@ impl ToolCall {
 }
 
 impl Diff {
-    /// As a unified diff, without file names.
-    pub fn hunks(&self) -> String {
+    pub fn unified(&self) -> String {
         // Old and new text are often fragments, where a missing line break means nothing.
         let whole_lines = |text: &str| match text.is_empty() || text.ends_with('\n') {
             true => text.to_owned(),
@@ -186,15 +193,18 @@ impl Diff {
         };
         let (old, new) = (whole_lines(self.old.as_deref().unwrap_or("")), whole_lines(&self.new));
         let patch = diffy::create_patch(&old, &new).to_string();
-        patch.split_inclusive('\n').skip(2).collect()
+        let hunks: String = patch.split_inclusive('\n').skip(2).collect();
+        let path = text::one_line(&self.path);
+        let before = if self.old.is_some() { &path } else { "/dev/null" };
+        format!("--- {before}\n+++ {path}\n{hunks}")
     }
 }
 
 impl PlanEntry {
     /// As an item of a task list.
-    pub fn line(&self) -> String {
+    pub fn line(&self, escape: impl Fn(&str) -> String) -> String {
         let mark = if self.done { 'x' } else { ' ' };
         let note = if self.started { " (in progress)" } else { "" };
-        format!("[{mark}] {}{note}", self.text)
+        format!("[{mark}] {}{note}", escape(&self.text))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 
 use super::is_handover;
@@ -32,6 +32,8 @@ struct History {
     prompts: usize,
     /// The calls that have not ended, by session and id, each with its terminal.
     open: IndexMap<(Option<String>, String), Option<String>>,
+    /// The subagents last reported as at work, by parent session and id.
+    working: IndexSet<(Option<String>, String)>,
 }
 
 impl Replay {
@@ -51,6 +53,7 @@ impl Iterator for Replay {
                     self.lines = None;
                     if !self.running {
                         self.history.fail_open_calls();
+                        self.history.lose_subagents();
                     }
                 }
                 Err(error) => {
@@ -72,6 +75,7 @@ impl History {
                 match update.str("sessionUpdate").as_deref() {
                     Some("tool_call") => self.track(&child, update, true),
                     Some("tool_call_update") => self.track(&child, update, false),
+                    Some("subagent_update") => _ = self.track_subagent(&child, update),
                     Some("user_message_chunk") if is_handover(update.text()) => return,
                     _ => {}
                 }
@@ -104,6 +108,25 @@ impl History {
                 }
             }
             _ => {}
+        }
+    }
+
+    fn track_subagent(&mut self, parent: &Option<String>, update: &Object<'_>) -> Option<bool> {
+        let key = (parent.clone(), update.str("sessionId")?.into_owned());
+        Some(match &*update.object("state")?.str("state")? {
+            "running" | "requires_action" => self.working.insert(key),
+            _ => self.working.swap_remove(&key),
+        })
+    }
+
+    fn lose_subagents(&mut self) {
+        for (child, id) in self.working.drain(..) {
+            let update = json!({
+                "sessionUpdate": "subagent_update",
+                "sessionId": id,
+                "state": { "state": "unknown" },
+            });
+            self.ready.push_back(Replayed { child, update: update.to_string() });
         }
     }
 

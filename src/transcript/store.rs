@@ -75,11 +75,13 @@ impl Store {
         listing::threads(&self.disk, cwd, None)
     }
 
-    /// The ids that start with `prefix`, including those of threads that are not listed.
+    /// The ids that start with `prefix`, sorted, including those of threads that are not listed.
     pub fn ids(&self, prefix: &str) -> Result<Vec<String>, StoreError> {
         let names = self.disk.names("")?;
         let ids = names.iter().filter_map(|name| ThreadFiles::id_of(name));
-        Ok(ids.filter(|id| id.starts_with(prefix)).map(Into::into).collect())
+        let mut ids: Vec<_> = ids.filter(|id| id.starts_with(prefix)).map(String::from).collect();
+        ids.sort_unstable();
+        Ok(ids)
     }
 
     /// `Busy` while anyone holds the thread's lease, a `Journal` of this process included.
