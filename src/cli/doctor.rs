@@ -12,6 +12,7 @@ use crate::pool::os::OsLauncher;
 use crate::secrets::Secrets;
 use crate::setup::doctor::{AgentReport, EditorReport, Login, Problem, check_agent, check_editor};
 use crate::setup::editors::Editor;
+use crate::setup::files;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -24,6 +25,9 @@ Examples:
 pub struct Args {
     /// Start only these agents
     agents: Vec<String>,
+    /// Start them in this folder; an agent over ssh needs one that exists on both machines
+    #[arg(long, value_name = "DIR")]
+    cwd: Option<PathBuf>,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -70,7 +74,7 @@ pub fn run(args: Args, globals: &super::Globals) -> Result<ExitCode> {
     report.editors.iter().try_for_each(|editor| show_editor(&mut text, editor))?;
     if let Some(config) = &loaded.config {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        report.agents = runtime.block_on(check_agents(config, &args.agents, &mut text))?;
+        report.agents = runtime.block_on(check_agents(config, &args, &mut text))?;
     }
 
     let count = report.config.problems.len()
@@ -91,14 +95,15 @@ pub fn run(args: Args, globals: &super::Globals) -> Result<ExitCode> {
 /// One at a time, so that each start-up time is the agent's own.
 async fn check_agents(
     config: &Config,
-    only: &[String],
+    args: &Args,
     out: &mut dyn Write,
 ) -> Result<Vec<AgentReport>> {
     let secrets = Secrets::default();
     let launcher = OsLauncher::new(secrets.clone(), &config.limits);
-    let mut reports = Vec::new();
+    let cwd = args.cwd.as_deref().map(files::absolute).transpose()?;
+    let (only, mut reports) = (&args.agents, Vec::new());
     for agent in config.agents.values().filter(|a| only.is_empty() || only.contains(&a.name)) {
-        let report = check_agent(&launcher, config, agent, &secrets).await?;
+        let report = check_agent(&launcher, config, agent, cwd.as_deref(), &secrets).await?;
         show_agent(out, &report)?;
         reports.push(report);
     }

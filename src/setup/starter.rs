@@ -49,7 +49,7 @@ pub fn starter(agents: &[Found], path: &Path) -> Starter {
     }
     let usable = agents.iter().zip(&caveats).filter(|(_, caveat)| caveat.is_none());
     let names: Vec<_> = usable.map(|(agent, _)| agent.name.as_str()).collect();
-    let first = names.first().unwrap_or(&"local");
+    let first = names.first().unwrap_or(&"claude");
     text += &examples(first, names.get(1).unwrap_or(&"local"));
     Starter { text, caveats }
 }

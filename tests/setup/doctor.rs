@@ -123,3 +123,18 @@ fn a_broken_config_and_a_stale_entry_are_problems() {
     has(&said, "/gone.toml, which is not there");
     has(&said, "3 problems.");
 }
+
+#[test]
+fn agents_start_in_the_given_folder_unless_its_project_forbids_them() {
+    let home = Home::new();
+    let mut config = "[[projects]]\npath = '~/client'\nmodes = ['allowed']\n".to_owned();
+    for name in ["allowed", "forbidden"] {
+        agent(&home, name, &[hello(), session(), status("not_required")]);
+        config += &format!("[agents.{name}]\ncommand = '{name}'\n");
+    }
+    home.write(CONFIG, config);
+    home.write("client/file", "");
+    has(&home.ok(&["doctor", "--cwd", "client"]), "does not allow it");
+    has(&home.read("allowed.cwd"), "/client");
+    assert!(!home.path("forbidden.cwd").exists());
+}

@@ -1,5 +1,6 @@
 //! Starts one agent, and makes a report of what it answers.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -8,6 +9,7 @@ use indexmap::IndexMap;
 use proxy_config::{Agent, Config};
 use serde::Serialize;
 use serde_json::Value;
+use tokio::io::AsyncReadExt;
 
 use super::Problem;
 use super::probe::{Answers, Failure, probe};
@@ -48,26 +50,35 @@ pub async fn check_agent(
     launcher: &dyn Launcher,
     config: &Config,
     agent: &Arc<Agent>,
+    cwd: Option<&Path>,
     secrets: &Secrets,
 ) -> std::io::Result<AgentReport> {
     let mut report = AgentReport { name: agent.name.clone(), ..AgentReport::default() };
     // Not the current folder: a project may forbid this agent, or hold hooks that it would run.
-    let folder = tempfile::tempdir()?;
+    let empty = tempfile::tempdir()?;
+    let cwd = cwd.unwrap_or(empty.path());
+    if let Some(project) = config.project(cwd)
+        && !config.modes.values().any(|mode| mode.agent == agent.name && project.allows(&mode.id))
+    {
+        report.notes.push(format!("not started: the project {} does not allow it", project.path));
+        return Ok(report);
+    }
     let started = Instant::now();
-    let Launched { stdin, stdout, child } =
-        match launcher.launch(agent.clone(), folder.path()).await {
-            Ok(launched) => launched,
-            Err(error) => {
-                report.problems.push(Problem::new(error, how_to_install(agent)));
-                return Ok(report);
-            }
-        };
+    let Launched { stdin, stdout, child } = match launcher.launch(agent.clone(), cwd).await {
+        Ok(launched) => launched,
+        Err(error) => {
+            report.problems.push(Problem::new(error, how_to_install(agent)));
+            return Ok(report);
+        }
+    };
     report.command = Some(child.command());
 
     let (mut answers, mut stopping) = (Answers::default(), None);
     let timeout = config.limits.startup_timeout;
     let stop = || stopping = Some(child.stop());
-    let outcome = probe(stdin, stdout, folder.path(), timeout, &mut answers, stop).await;
+    // What prints without end must not fill the memory.
+    let stdout = Box::new(stdout.take(config.limits.message_size as u64));
+    let outcome = probe(stdin, stdout, cwd, timeout, &mut answers, stop).await;
     stopping.unwrap_or_else(|| child.stop()).await;
 
     report.startup_ms = answers.ready.map(|ready| (ready - started).as_millis());
