@@ -7,5 +7,6 @@ mod agents;
 mod doctor;
 mod home;
 mod install;
+mod recipes;
 mod registry;
 mod starter;
