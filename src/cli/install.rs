@@ -56,27 +56,31 @@ impl Target {
 }
 
 pub fn run(Args { target }: Args, globals: &super::Globals) -> Result<ExitCode> {
+    // Printed last, so that a closed pipe cannot stop the work halfway.
+    let mut said = Vec::new();
+    let outcome = install(&target, globals, &mut said);
+    let printed = anstream::stdout().write_all(&said);
+    outcome?;
+    printed?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn install(target: &Target, globals: &super::Globals, out: &mut impl Write) -> Result<()> {
     let paths = Paths::from_env()?;
     let file = target.open(&paths)?;
     let wanted = Server::switchboard(globals.config.as_deref())?;
     let change = file.install(&wanted)?;
-    let current = file.settings()?.entry()?.unwrap_or_default();
-    let config = match wanted.config().or(current.config()) {
-        Some(named) => files::absolute(Path::new(named))?,
-        None => paths.config_file.clone(),
-    };
+    let mut entry = file.settings()?.entry()?.unwrap_or_default();
+    entry.merge(&wanted);
+    let config = entry.config_file().unwrap_or_else(|| paths.config_file.clone());
 
-    // Printed last, so that a closed pipe cannot stop the work halfway.
-    let mut out = Vec::new();
     let ready = match files::read(&config)? {
-        Some(text) => check_config(&text, &config, &mut out)?,
-        None => first_config(&config, &file, &paths, target.dry_run, &mut out)?,
+        Some(text) => check_config(&text, &config, out)?,
+        None => first_config(&config, &file, &paths, target.dry_run, out)?,
     };
     let (label, path) = (target.editor.label(), file.path.display());
     match change {
-        Some(change) => {
-            target.carry_out(change, &format!("Set up \"{KEY}\" in {path}"), &mut out)?
-        }
+        Some(change) => target.carry_out(change, &format!("Set up \"{KEY}\" in {path}"), out)?,
         None => writeln!(out, "{label} already has \"{KEY}\" in {path}")?,
     }
     if !target.dry_run {
@@ -93,8 +97,7 @@ pub fn run(Args { target }: Args, globals: &super::Globals) -> Result<ExitCode> 
         };
         writeln!(out, "  {open} {KEY}.\n  `acp-switchboard doctor` checks each agent and login.")?;
     }
-    anstream::stdout().write_all(&out)?;
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 pub(super) fn config_path(globals: &super::Globals, paths: &Paths) -> Result<PathBuf> {

@@ -165,6 +165,9 @@ fn escaped(defaults: &Defaults) -> Defaults {
 pub(super) fn write_launch(table: &mut Table, server: &Server) {
     if let Some(command) = &server.command {
         set(table, "command", command.into());
+    }
+    // Left out, they are the profile's: Zed adds those itself to its built-in agents' commands.
+    if !server.args.is_empty() {
         set(table, "args", Array::from_iter(&server.args).into());
     }
     if !server.env.is_empty() {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use indexmap::IndexMap;
+use proxy_config::Paths;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -97,6 +98,12 @@ impl Server {
     pub fn config(&self) -> Option<&str> {
         let (at, prefix) = self.config_argument()?;
         self.args[at].strip_prefix(prefix)
+    }
+
+    /// The config that it names, or that lies in the home that it sets.
+    pub fn config_file(&self) -> Option<PathBuf> {
+        let in_home = || Some(Paths::under(self.env.get(HOME_VARIABLE)?.as_ref()).config_file);
+        files::absolute(&self.config().map(PathBuf::from).or_else(in_home)?).ok()
     }
 
     /// Takes over what `newer` says, and keeps the rest: a second install must not drop the

@@ -115,6 +115,8 @@ fn the_config_and_home_given_at_install_go_into_the_entry() {
 
     printed(home.command(&["install", "zed"]).env("ACP_SWITCHBOARD_HOME", "~/all"), 0);
     assert_eq!(entry()["env"], json!({"ACP_SWITCHBOARD_HOME": home.path("all")}));
+    home.ok(&["install", "zed"]);
+    assert!(home.path("all/config.toml").exists() && !home.path(CONFIG).exists());
 }
 
 #[test]

@@ -19,6 +19,7 @@ fn agents_on_path_and_in_both_editors_are_written_once_each() {
         "My\nAgent!": {"command": "/opt/my agent", "args": ["${x}\"\n"], "env": {"MODEL": "big-model-1"}},
         "Wrapped": {"command": "/bin/sh", "args": ["-c", "acp-switchboard -- other"]},
         "Pool": {"command": "/elsewhere/acp-switchboard"},
+        "qwen": {"command": "/opt/qwen"},
         "A line": {"command": "npx some-agent"},
         "codex-acp": {"type": "registry"},
     }});
@@ -26,7 +27,8 @@ fn agents_on_path_and_in_both_editors_are_written_once_each() {
     home.write(JETBRAINS, json!({"agent_servers": {"Other": {"command": "other"}}}).to_string());
 
     let said = home.ok(&["install", "zed"]);
-    assert_eq!(names(&home), ["gemini", "gemini-2", "my-agent", "other"]);
+    assert_eq!(names(&home), ["gemini", "gemini-2", "my-agent", "qwen", "other"]);
+    assert_eq!(home.config().agents["qwen"].args, ["--acp"]);
     let mine = &home.config().agents["my-agent"];
     assert_eq!((&*mine.command, &*mine.args[0]), ("/opt/my agent", "${x}\"\n"));
     assert_eq!(mine.env["MODEL"], "big-model-1");

@@ -7,9 +7,8 @@ use serde::Serialize;
 
 use super::Problem;
 use crate::pool::os::find;
-use crate::setup::editors::{Editor, HOME_VARIABLE, Server, is_this_program};
+use crate::setup::editors::{Editor, Server, is_this_program};
 use crate::setup::entry::SettingsFile;
-use crate::setup::files;
 
 #[derive(Serialize)]
 pub struct EditorReport {
@@ -59,9 +58,7 @@ impl EditorReport {
             }
             Some(_) => {}
         }
-        let in_home = server.env.get(HOME_VARIABLE).map(|home| Path::new(home).join("config.toml"));
-        let named = server.config().map(PathBuf::from).or(in_home);
-        let Some(named) = named.and_then(|path| files::absolute(&path).ok()) else { return };
+        let Some(named) = server.config_file() else { return };
         let shown = named.display();
         if server.config().is_some() && !named.is_file() {
             let problem = format!("\"{key}\" names the config {shown}, which is not there");
