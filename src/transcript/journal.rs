@@ -2,11 +2,13 @@
 
 use std::io::{self, Cursor, ErrorKind};
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::json;
 
 use super::disk::{Appender, Lock};
 use super::listing::Card;
+use super::overlap::Overlapped;
 use super::pending::Pending;
 use super::reader::{Lines, Snapshot};
 use super::record::{self, Origin, Record, UPDATE_START};
@@ -17,6 +19,8 @@ use crate::wire::json::Object;
 
 /// Appending flushes by itself past this. A longer update is written from where it lies.
 const BUFFER: usize = 16 * 1024;
+/// From this length, copying an update for another thread to write is quicker than writing it.
+const OVERLAPPED_UPDATE: usize = 1024 * 1024;
 /// While the file cannot be written, updates wait in memory up to this.
 const WAITING_UPDATES: usize = 4 * 1024 * 1024;
 
@@ -32,6 +36,8 @@ pub struct Journal {
     state: State,
     tool_ids: ToolIds,
     pending: Pending,
+    /// Comes after `written` and before `pending`.
+    overlapped: Option<Overlapped>,
     flush_at: usize,
     /// The bytes of the file that `state` covers.
     written: u64,
@@ -49,7 +55,7 @@ pub struct Journal {
 }
 
 struct Held {
-    file: Box<dyn Appender>,
+    file: Arc<dyn Appender>,
     _lock: Lock,
 }
 
@@ -60,6 +66,7 @@ impl Journal {
             state,
             tool_ids: ToolIds::default(),
             pending: Pending::default(),
+            overlapped: None,
             flush_at: BUFFER,
             written: 0,
             unterminated: false,
@@ -133,7 +140,7 @@ impl Journal {
 
     /// Something waits for `flush`.
     pub fn is_dirty(&self) -> bool {
-        !self.pending.bytes().is_empty()
+        !self.pending.bytes().is_empty() || self.overlapped.is_some()
     }
 
     /// Hands everything to the kernel. What cannot be written now waits for the next call.
@@ -181,12 +188,15 @@ impl Journal {
     }
 
     fn snapshot(&self) -> Snapshot {
-        Snapshot {
-            disk: self.files.disk.clone(),
-            name: self.files.journal(),
-            written: self.written,
-            pending: self.pending.bytes().into(),
+        let (mut written, mut pending) = (self.written, Vec::new());
+        if let Some(overlapped) = &self.overlapped {
+            match overlapped.unwritten() {
+                Some(bytes) => pending = Arc::unwrap_or_clone(bytes),
+                None => written += overlapped.size,
+            }
         }
+        pending.extend_from_slice(self.pending.bytes());
+        Snapshot { disk: self.files.disk.clone(), name: self.files.journal(), written, pending }
     }
 
     fn push_update(&mut self, origin: Origin<'_>, update: &Object<'_>) {
@@ -194,7 +204,9 @@ impl Journal {
         if text.len() >= BUFFER && memchr::memchr(b'\n', text).is_none() {
             let mut end = Vec::new();
             origin.write(&mut end);
-            if self.write(&[UPDATE_START.as_bytes(), text, &end]) {
+            let line = [UPDATE_START.as_bytes(), text, &end];
+            if text.len() >= OVERLAPPED_UPDATE && self.overlap(&line).is_some() || self.write(&line)
+            {
                 return;
             }
         }
@@ -228,8 +240,40 @@ impl Journal {
         }
     }
 
+    /// Starts to write what is pending and then `more` on another thread.
+    fn overlap(&mut self, more: &[&[u8]]) -> Option<()> {
+        self.finish_overlapped();
+        let ready = !self.failing && !self.unterminated && self.pending.bytes().len() < BUFFER;
+        let file = self.held.as_ref().filter(|_| ready)?.file.clone();
+        let permit = self.files.disk.try_overlap()?;
+        let bytes = [&[self.pending.bytes()], more].concat().concat();
+        self.overlapped = Some(Overlapped::start(file, bytes, permit)?);
+        self.pending.lines().clear();
+        Some(())
+    }
+
+    /// What failed is pending again, and the next write reports why.
+    fn finish_overlapped(&mut self) {
+        let Some(overlapped) = self.overlapped.take() else { return };
+        let size = overlapped.size;
+        match overlapped.finish() {
+            None => (self.written, self.unsynced) = (self.written + size, true),
+            Some(mut bytes) => {
+                bytes.append(self.pending.lines());
+                *self.pending.lines() = bytes;
+                self.roll_back();
+            }
+        }
+    }
+
+    /// Takes back part of a write. If that fails too, the next `hold` finds a torn line.
+    fn roll_back(&mut self) {
+        self.held.take_if(|held| held.file.truncate(self.written).is_err());
+    }
+
     /// Writes what is pending and then `more`: all of it, or none.
     fn write(&mut self, more: &[&[u8]]) -> bool {
+        self.finish_overlapped();
         let written = self.hold().and_then(|()| self.write_held(more).map_err(StoreError::Io));
         if !self.leased {
             self.held = None;
@@ -254,7 +298,7 @@ impl Journal {
         let mut size = self.written;
         for part in [line_break, self.pending.bytes()].iter().chain(more) {
             if let Err(error) = file.write(part) {
-                file.truncate(self.written)?;
+                self.roll_back();
                 return Err(error);
             }
             size += part.len() as u64;
@@ -287,7 +331,7 @@ impl Journal {
             // Whatever lies beyond is a line torn by its writer's death.
             file.truncate(self.written)?;
         }
-        self.held = Some(Held { file, _lock: lock });
+        self.held = Some(Held { file: file.into(), _lock: lock });
         Ok(())
     }
 
@@ -321,7 +365,7 @@ impl Journal {
 impl Drop for Journal {
     fn drop(&mut self) {
         // A thread that never reached the disk may have been deleted since.
-        if self.written > 0 {
+        if self.written > 0 || self.overlapped.is_some() {
             self.settle();
         }
     }

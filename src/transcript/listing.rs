@@ -156,6 +156,9 @@ impl Card {
     }
 
     pub fn save(&self, files: &ThreadFiles) {
+        if !files.disk.exists(&files.journal()) {
+            return;
+        }
         let name = card_name(&files.id, &folder_digest(self.cwd.as_ref()));
         let saved = files.disk.append(&name, true).and_then(|file| {
             file.truncate(0)?;

@@ -7,6 +7,7 @@ mod handover;
 mod journal;
 mod listing;
 pub mod model;
+mod overlap;
 mod pending;
 mod reader;
 mod record;

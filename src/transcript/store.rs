@@ -36,7 +36,7 @@ impl From<io::Error> for StoreError {
 #[derive(Clone)]
 pub struct Store {
     disk: Arc<dyn Disk>,
-    memory: Option<Memory>,
+    pub(super) memory: Option<Memory>,
 }
 
 impl Store {

@@ -8,8 +8,14 @@ use serde::Serialize;
 
 /// Without escape sequences, control characters or marks that reorder text. Lines end in `\n`.
 pub fn printable(text: &str) -> String {
+    if is_plain(text) {
+        return text.into();
+    }
     // Line by line, so that an escape sequence that never ends cannot swallow what follows.
     let lines = text.split('\n').map(|line| {
+        if is_plain(line) {
+            return line.into();
+        }
         let plain = anstream::adapter::strip_str(line).to_string();
         let shown = plain.trim_end_matches('\r').chars().filter_map(|c| match c {
             '\r' | '\u{85}' | '\u{2028}' | '\u{2029}' => Some('\n'),
@@ -20,6 +26,11 @@ pub fn printable(text: &str) -> String {
         shown.collect::<String>()
     });
     lines.collect::<Vec<_>>().join("\n")
+}
+
+/// With no early exit, so that it is vectorized.
+fn is_plain(text: &str) -> bool {
+    text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~' | b'\n' | b'\t'))
 }
 
 /// Printable, on one line.

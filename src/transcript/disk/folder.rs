@@ -1,10 +1,11 @@
 use std::fs::{self, DirBuilder, DirEntry, File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
-use std::sync::{OnceLock, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 
 use jiff::Timestamp;
+use tokio::sync::Semaphore;
 
 use super::{Appender, Disk, FileInfo, Job, Lock};
 
@@ -13,11 +14,12 @@ const QUEUED_JOBS: usize = 1024;
 pub struct Folder {
     root: PathBuf,
     jobs: OnceLock<mpsc::SyncSender<Job>>,
+    overlap: Arc<Semaphore>,
 }
 
 impl Folder {
     pub fn new(root: PathBuf) -> Self {
-        Self { root, jobs: OnceLock::new() }
+        Self { root, jobs: OnceLock::new(), overlap: Semaphore::new(1).into() }
     }
 
     /// Not in append mode, in which Windows refuses to truncate. The lease keeps writers apart.
@@ -120,6 +122,10 @@ impl Disk for Folder {
             sender
         });
         let _ = jobs.try_send(job);
+    }
+
+    fn try_overlap(&self) -> Option<Lock> {
+        Some(Box::new(self.overlap.clone().try_acquire_owned().ok()?))
     }
 
     fn place(&self) -> String {

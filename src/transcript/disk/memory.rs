@@ -17,9 +17,16 @@ struct Contents {
     locks: BTreeSet<String>,
     clock: Timestamp,
     free: Option<usize>,
+    /// Large writes do use a thread, to test that path on a full disk.
+    overlaps: bool,
 }
 
 impl Memory {
+    #[cfg(test)]
+    pub fn allow_overlap(&self) {
+        self.0.lock().overlaps = true;
+    }
+
     pub fn set_free_space(&self, bytes: Option<usize>) {
         self.0.lock().free = bytes;
     }
@@ -85,6 +92,10 @@ impl Disk for Memory {
 
     fn later(&self, job: Job) {
         job();
+    }
+
+    fn try_overlap(&self) -> Option<Lock> {
+        self.0.lock().overlaps.then(|| Box::new(()) as Lock)
     }
 
     fn place(&self) -> String {

@@ -26,6 +26,8 @@ pub trait Disk: Send + Sync {
     fn now(&self) -> Timestamp;
     /// Does work that nobody waits for, and that may be skipped.
     fn later(&self, job: Job);
+    /// Leave to write on another thread. One at a time is given, which bounds the copies in memory.
+    fn try_overlap(&self) -> Option<Lock>;
     /// Where the store is, for messages.
     fn place(&self) -> String;
 }

@@ -101,6 +101,32 @@ fn a_flood_onto_a_full_disk_keeps_the_users_words_and_marks_the_gap() {
 }
 
 #[test]
+fn large_updates_written_on_another_thread_stay_in_order_even_on_a_full_disk() {
+    let large = "x".repeat(1 << 20);
+    let expected = ["go", "before", &large, "after"];
+    let stream = |store: &Store, id| {
+        let mut journal = create(store, id);
+        journal.ask("go");
+        expected[1..].iter().for_each(|title| journal.send("a", call("c", title, "completed")));
+        assert!(journal.words() == expected);
+        journal.flush();
+        journal
+    };
+    on_both_disks(|store| {
+        let journal = stream(store, "t");
+        assert!(!journal.is_dirty() && store.load("t").unwrap().words() == expected);
+        let Some(memory) = &store.memory else { return };
+        memory.allow_overlap();
+        store.set_free_space(Some(5000));
+        let mut journal = stream(store, "full");
+        assert!(journal.take_problem().is_some());
+        store.set_free_space(None);
+        journal.flush();
+        assert!(store.load("full").unwrap().words() == expected);
+    });
+}
+
+#[test]
 fn an_unwritable_store_stops_nothing() {
     let dir = tempfile::tempdir().unwrap();
     let obstacle = dir.path().join("threads");
