@@ -34,8 +34,8 @@ pub fn absolute<'a>(path: &'a str, cwd: &Path) -> Cow<'a, str> {
 pub fn relative<'a>(path: &'a str, cwd: &Path) -> &'a str {
     match Path::new(path).strip_prefix(cwd).ok().and_then(Path::to_str) {
         Some("") => ".",
-        Some(inside) => inside,
-        None => path,
+        Some(inside) if cwd.parent().is_some() => inside,
+        _ => path,
     }
 }
 
