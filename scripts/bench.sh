@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Installs the pinned peers into BENCH_PEERS and runs the benchmark. Try --help and --list.
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+need node:nodejs npm:npm taskset:util-linux /usr/bin/time:time
+BENCH_PEERS=$(realpath -m "${BENCH_PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/acp-bench}")
+export BENCH_PEERS
+
+# Both do nothing when the version is there.
+cargo install --quiet --locked --root "$BENCH_PEERS" agent-client-protocol-conductor@5.0.0
+cp "$root"/scripts/bench/{package.json,package-lock.json,thinkwell.mjs} "$BENCH_PEERS"
+npm install --prefix "$BENCH_PEERS" --silent --ignore-scripts --no-audit --no-fund
+
+cd "$root"
+exec cargo bench --locked --bench compare -- "$@"
