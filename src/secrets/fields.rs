@@ -79,6 +79,7 @@ fn walk(name: &str, value: &str, place: Place, depth: usize, report: Report) -> 
                 Cow::Borrowed(_) => None,
             }
         }
+        b'0'..=b'9' if place == Place::Secret => Some(json::encode(MASK)),
         b'{' | b'[' if depth == MAX_DEPTH => Some(json::encode(MASK)),
         b'{' => {
             let object = Object::parse(value)?;

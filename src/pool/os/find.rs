@@ -68,6 +68,10 @@ impl SearchPath {
         Self(all.filter(|folder| folder.is_absolute() && folder.is_dir()).collect())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn extend(&mut self, more: &Self) {
         self.0.extend(more.0.iter().cloned());
     }

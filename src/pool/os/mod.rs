@@ -57,7 +57,8 @@ impl OsLauncher {
         self.secrets.learn_args(&agent.args);
         let mut path = search_path(agent);
         let mut program = path.resolve(&agent.command);
-        if matches!(program, Err(Missing::Command | Missing::Interpreter(_))) {
+        // To a shell, an empty PATH means the current folder.
+        if path.is_empty() || matches!(program, Err(Missing::Command | Missing::Interpreter(_))) {
             path.extend(self.wider_path.get_or_init(|| self.find_wider_path()).await);
             program = path.resolve(&agent.command);
         }

@@ -57,6 +57,9 @@ impl Spawner {
     ) -> io::Result<Spawned> {
         use std::os::fd::{AsFd, BorrowedFd};
 
+        // macOS marks a new pipe close-on-exec in a second step, so another start could inherit it.
+        static ONE_AT_A_TIME: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+        let _alone = cfg!(target_os = "macos").then(|| ONE_AT_A_TIME.lock());
         let ward = self.watchdog.ward(&mut command, grace)?;
         let mut child =
             CommandWrap::from(command).wrap(process_wrap::tokio::ProcessSession).spawn()?;
