@@ -20,6 +20,7 @@ const IDLE: Duration = Duration::from_secs(5);
 pub struct Sample {
     pub seconds: f64,
     pub peak_mib: f64,
+    pub summed_mib: f64,
     /// While idle.
     pub wake_ups: f64,
     pub cpu_ms: f64,
@@ -27,11 +28,8 @@ pub struct Sample {
 
 impl Sample {
     pub fn of(client: &Client, took: Duration) -> Result<Self> {
-        Ok(Self {
-            seconds: took.as_secs_f64(),
-            peak_mib: client.running.usage()?.peak_mib,
-            ..Self::default()
-        })
+        let Usage { peak_mib, summed_mib, .. } = client.running.usage()?;
+        Ok(Self { seconds: took.as_secs_f64(), peak_mib, summed_mib, ..Self::default() })
     }
 }
 
@@ -86,10 +84,10 @@ pub fn idle(bench: &Bench, subject: Subject, threads: usize) -> Result<Sample> {
     sleep(SETTLE);
     let before = client.running.usage()?;
     sleep(IDLE);
-    let Usage { peak_mib, cpu_ms, wake_ups } = client.running.usage()?;
+    let Usage { cpu_ms, wake_ups, .. } = client.running.usage()?;
     // A thread that ends takes its counts with it. It has woken too.
     let (wake_ups, cpu_ms) = ((wake_ups - before.wake_ups).abs(), (cpu_ms - before.cpu_ms).abs());
-    Ok(Sample { seconds: IDLE.as_secs_f64(), peak_mib, wake_ups, cpu_ms })
+    Ok(Sample { wake_ups, cpu_ms, ..Sample::default() })
 }
 
 /// Each real agent's recorded updates, `times` over and under that agent's profile.

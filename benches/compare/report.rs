@@ -48,6 +48,10 @@ impl Series {
                 let cpu = median(self.samples.iter().map(|sample| sample.cpu_ms).collect());
                 format!("{cell}, {} ms of CPU", number(cpu))
             }
+            Unit::Memory if self.samples[0].summed_mib > self.samples[0].peak_mib => {
+                let summed = median(self.samples.iter().map(|sample| sample.summed_mib).collect());
+                format!("{cell}; {} with shared code counted twice", number(summed))
+            }
             _ => cell,
         }
     }

@@ -1,5 +1,6 @@
 //! What a subject's processes have used, from `/proc`. Helpers count; the agent does not.
 
+use std::collections::HashSet;
 use std::fs;
 use std::process::{Command, Stdio};
 
@@ -7,8 +8,10 @@ use anyhow::{Context, Result, ensure};
 
 #[derive(Default)]
 pub struct Usage {
-    /// The sum of each process's peak resident size, so shared pages count more than once.
+    /// Peak resident size. A helper that runs the same program adds only its own pages.
     pub peak_mib: f64,
+    /// The plain sum of peak resident sizes, in which shared code counts once for each process.
+    pub summed_mib: f64,
     pub cpu_ms: f64,
     /// How often any thread was given a CPU.
     pub wake_ups: f64,
@@ -18,18 +21,25 @@ impl Usage {
     pub fn of(mut pending: Vec<u32>) -> Result<Self> {
         let pids = fs::read_dir("/proc")?
             .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-        let parents: Vec<(u32, u32)> =
-            pids.filter_map(|pid| Some((pid, status(pid, "PPid")?.parse().ok()?))).collect();
+        let parents: Vec<(u32, u32)> = pids
+            .filter_map(|pid| Some((pid, read(pid, "status", "PPid")?.parse().ok()?)))
+            .collect();
         let (agent, mut usage) = (std::env::current_exe()?, Self::default());
+        let mut programs = HashSet::new();
         while let Some(pid) = pending.pop() {
             pending.extend(
                 parents.iter().filter(|(_, parent)| *parent == pid).map(|(child, _)| child),
             );
-            if fs::read_link(format!("/proc/{pid}/exe")).ok().is_none_or(|program| program == agent)
-            {
-                continue;
-            }
-            usage.peak_mib += status(pid, "VmHWM").context("no VmHWM")?.parse::<f64>()? / 1024.0;
+            let program = fs::read_link(format!("/proc/{pid}/exe")).ok();
+            let Some(program) = program.filter(|program| *program != agent) else { continue };
+            let peak = mib(pid, "status", "VmHWM")?;
+            let shared = if programs.insert(program) {
+                0.0
+            } else {
+                mib(pid, "smaps_rollup", "Shared_Clean")?
+            };
+            usage.peak_mib += peak - shared;
+            usage.summed_mib += peak;
             for thread in fs::read_dir(format!("/proc/{pid}/task"))? {
                 let Ok(text) = fs::read_to_string(thread?.path().join("schedstat")) else {
                     continue;
@@ -48,8 +58,12 @@ impl Usage {
     }
 }
 
-fn status(pid: u32, field: &str) -> Option<String> {
-    let text = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+fn mib(pid: u32, file: &str, field: &str) -> Result<f64> {
+    Ok(read(pid, file, field).with_context(|| format!("no {field}"))?.parse::<f64>()? / 1024.0)
+}
+
+fn read(pid: u32, file: &str, field: &str) -> Option<String> {
+    let text = fs::read_to_string(format!("/proc/{pid}/{file}")).ok()?;
     let value = text.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'))?;
     value.split_whitespace().next().map(str::to_owned)
 }
@@ -63,7 +77,7 @@ pub fn on_one_core<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         ensure!(taskset.status().context("taskset")?.success(), "taskset failed");
         Ok(())
     };
-    let all = status(own, "Cpus_allowed_list").context("no Cpus_allowed_list")?;
+    let all = read(own, "status", "Cpus_allowed_list").context("no Cpus_allowed_list")?;
     allow(all.rsplit([',', '-']).next().unwrap_or(&all))?;
     let outcome = work();
     allow(&all)?;
