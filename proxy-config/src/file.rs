@@ -118,6 +118,8 @@ pub(crate) struct ProfileTable {
     /// Dotted paths in an update, each with the value that marks the turn as failed.
     #[serde(default)]
     pub failed_turn: IndexMap<String, String>,
+    /// How message text begins in which the agent reports its new permission mode.
+    pub mode_announcement: Option<String>,
     #[serde(default)]
     pub recognize: Recognize,
     /// How the agent names its tools and their inputs.

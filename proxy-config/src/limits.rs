@@ -64,6 +64,12 @@ limits! {
     pending_requests: usize = COUNT "10000" in "1" to "1000000",
     /// For an agent to answer `initialize`, and again to open a session or set an option.
     startup_timeout: Duration = TIME "2m" in "1ms" to "1h",
+    /// How long a thread waits for an agent that has never been started, if there are others.
+    first_run_wait: Duration = TIME "6s" in "0s" to "1h",
+    /// How long a prompt waits for room in an agent's full queue.
+    queue_wait: Duration = TIME "1s" in "0s" to "1h",
+    /// Silence after a restore that shows the agent's replay to be over.
+    replay_quiet: Duration = TIME "100ms" in "1ms" to "1m",
     /// For an agent to end a cancelled turn.
     cancel_grace: Duration = TIME "5s" in "1ms" to "1h",
     /// For an agent to exit once its stdin is closed.

@@ -7,6 +7,7 @@ mod demo;
 mod doctor;
 mod install;
 mod login;
+mod serve;
 mod sessions;
 mod status;
 mod trace;
@@ -18,15 +19,28 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use proxy_config::{ConfigSource, Paths};
+
+use crate::editor::login::FLAG as LOGIN_FLAG;
+
+const EXAMPLES: &str = "With no command it serves ACP on standard input and output, for an editor.
+
+Examples:
+  acp-switchboard demo                 see it work
+  acp-switchboard install zed          set up an editor, with the agents found here
+  acp-switchboard doctor               check that each agent starts and is logged in
+  acp-switchboard -- opencode acp      serve one agent, with no config";
 
 /// One ACP agent for your editor, with all your real agents behind it.
 #[derive(Parser)]
-#[command(name = "acp-switchboard", version)]
+#[command(name = "acp-switchboard", version, disable_help_subcommand = true, after_help = EXAMPLES)]
 struct Cli {
     #[command(flatten)]
     globals: Globals,
+    #[command(flatten)]
+    serve: serve::Args,
     #[command(subcommand)]
-    command: Command,
+    subcommand: Option<Command>,
 }
 
 #[derive(clap::Args)]
@@ -34,6 +48,15 @@ struct Globals {
     /// Use this config file
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
+}
+
+impl Globals {
+    fn config_source(&self) -> io::Result<ConfigSource> {
+        Ok(match &self.config {
+            Some(path) => ConfigSource::file(std::path::absolute(path)?, true),
+            None => ConfigSource::file(Paths::from_env()?.config_file, false),
+        })
+    }
 }
 
 #[derive(Subcommand)]
@@ -64,14 +87,25 @@ enum Command {
     Watchdog(watchdog::Args),
 }
 
-pub fn main() -> ExitCode {
-    let Cli { globals, command } = Cli::parse();
-    let outcome = match command {
+fn run() -> anyhow::Result<ExitCode> {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    let login =
+        words.last().and_then(|word| Some(word.to_str()?.strip_prefix(LOGIN_FLAG)?.to_owned()));
+    words.truncate(words.len() - usize::from(login.is_some()));
+    let Cli { globals, serve, subcommand } = Cli::parse_from(words);
+    if let Some(login) = login {
+        let (agent, method) =
+            login.split_once(':').map_or((&*login, None), |(agent, method)| (agent, Some(method)));
+        let args = login::Args { agent: agent.to_owned(), method: method.map(str::to_owned) };
+        return login::run(args, serve.config(&globals)?);
+    }
+    let Some(subcommand) = subcommand else { return serve::run(serve, &globals) };
+    match subcommand {
         Command::Demo(args) => demo::run(args, &globals),
         Command::Install(args) => install::run(args, &globals),
         Command::Uninstall(args) => uninstall::run(args, &globals),
         Command::Agents(args) => agents::run(args, &globals),
-        Command::Login(args) => login::run(args, &globals),
+        Command::Login(args) => login::run(args, globals.config_source()?),
         Command::Doctor(args) => doctor::run(args, &globals),
         Command::Status(args) => status::run(args, &globals),
         Command::Sessions(args) => sessions::run(args, &globals),
@@ -79,8 +113,19 @@ pub fn main() -> ExitCode {
         Command::Config(args) => config::run(args, &globals),
         Command::Completions(args) => completions::run(args, &globals),
         Command::Watchdog(args) => watchdog::run(args, &globals),
-    };
-    outcome.unwrap_or_else(|error| {
+    }
+}
+
+/// Runs on one thread, and does not wait for a read of standard input that is still blocked.
+fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(work);
+    runtime.shutdown_background();
+    outcome
+}
+
+pub fn main() -> ExitCode {
+    run().unwrap_or_else(|error| {
         let closed_pipe = error.chain().any(|cause| {
             cause.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
         });

@@ -10,18 +10,17 @@ use std::ops::Range;
 use serde::de::{DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
-use smallvec::SmallVec;
 
 /// The members of a JSON object, each borrowed as JSON text.
 #[derive(Clone, Debug)]
 pub struct Object<'a> {
     text: &'a str,
-    members: SmallVec<[(Cow<'a, str>, &'a str); 6]>,
+    members: Vec<(Cow<'a, str>, &'a str)>,
 }
 
 impl Default for Object<'_> {
     fn default() -> Self {
-        Self { text: "{}", members: SmallVec::new() }
+        Self { text: "{}", members: Vec::new() }
     }
 }
 
@@ -101,6 +100,12 @@ pub fn string(json: &str) -> Option<Cow<'_, str>> {
 pub fn array(json: &str) -> Option<Vec<&str>> {
     let items: Vec<&RawValue> = serde_json::from_str(json).ok()?;
     Some(items.into_iter().map(RawValue::get).collect())
+}
+
+/// The JSON text at a dotted path in an object, unless it is absent, `null` or `false`.
+pub fn flag<'a>(object: &'a str, path: &str) -> Option<&'a str> {
+    let found = path.split('.').try_fold(object, |object, key| Object::parse(object)?.get(key));
+    found.filter(|value| *value != "false")
 }
 
 /// `value` as JSON text.

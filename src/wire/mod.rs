@@ -1,4 +1,19 @@
 //! Lines, envelopes and request tables. Knows JSON-RPC, not ACP.
 
+mod error;
+mod frames;
 pub mod json;
+mod lines;
+mod listen;
+mod message;
+mod outbox;
+mod peer;
+mod responder;
 pub mod stdio;
+
+pub use error::RpcError;
+pub use frames::{Frame, Frames};
+pub use listen::Handler;
+pub use message::{Message, splice};
+pub use peer::{Capacity, Peer, RequestId, Tap};
+pub use responder::Responder;

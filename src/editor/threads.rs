@@ -1,0 +1,176 @@
+//! The requests that open, list, name, close and delete threads.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::connection::{Connection, Outcome};
+use crate::session::{Setup, Thread, clean_title, store_error};
+use crate::transcript::{Journal, Record};
+use crate::wire::json::Object;
+use crate::wire::{Responder, RpcError};
+
+impl Connection {
+    pub(super) async fn new_thread(&self, params: &Object<'_>, responder: Responder) {
+        match self.create(params).await {
+            Ok(thread) => thread.start(responder),
+            Err(error) => responder.fail(&error),
+        }
+    }
+
+    async fn create(&self, params: &Object<'_>) -> Result<Arc<Thread>, RpcError> {
+        let (config, problem) = self.config_and_problem()?;
+        let setup = Setup::new(&config, params, None)?;
+        let id = uuid::Uuid::new_v4().to_string();
+        let patience = self.patience(&setup, params);
+        let thread = self.register(&id, self.store.create(&id, setup.cwd()), setup, problem)?;
+        if let Err(error) = thread.wait_for_agent(patience).await {
+            self.threads.lock().swap_remove(&id);
+            return Err(error);
+        }
+        Ok(thread)
+    }
+
+    /// How long `session/new` waits for the default agent. Only a first run waits, and with a
+    /// selector only once, since the user has other agents to turn to.
+    fn patience(&self, setup: &Setup, params: &Object) -> Option<Duration> {
+        let config = &setup.menu.config;
+        let agent = &config.agents[&setup.menu.default_mode().agent];
+        let remembered = self.pool.remembered(agent);
+        let is_known = remembered.session(setup.cwd()).is_some();
+        if !setup.menu.has_selector() {
+            // Only the agent can say whether it takes a system prompt.
+            return (!is_known || params.get("systemPrompt").is_some()).then_some(Duration::MAX);
+        }
+        if is_known || remembered.tried {
+            return None;
+        }
+        self.pool.remember(agent, |remembered| remembered.tried = true);
+        Some(config.limits.first_run_wait)
+    }
+
+    fn register(
+        &self,
+        id: &str,
+        journal: Journal,
+        setup: Setup,
+        problem: Option<String>,
+    ) -> Result<Arc<Thread>, RpcError> {
+        let limit = setup.menu.config.limits.open_threads;
+        if self.threads.lock().len() >= limit {
+            return Err(RpcError::internal(format!(
+                "{limit} threads are open, which is `limits.open_threads`. Close one first"
+            )));
+        }
+        let thread = Thread::new(id, journal, setup, self.services());
+        if let Some(problem) = problem {
+            thread.notice(&format!(
+                "The config has a mistake, so the last good one is used: {problem}"
+            ));
+        }
+        self.threads.lock().insert(id.to_owned(), thread.clone());
+        *self.latest.lock() = Arc::downgrade(&thread);
+        Ok(thread)
+    }
+
+    pub(super) async fn reopen(&self, params: &Object<'_>, replay: bool, responder: Responder) {
+        match self.load(params).await {
+            Ok(thread) => thread.reopen(replay, responder).await,
+            Err(error) => responder.fail(&error),
+        }
+    }
+
+    async fn load(&self, params: &Object<'_>) -> Result<Arc<Thread>, RpcError> {
+        let id = session_id(params)?;
+        let (config, problem) = self.config_and_problem()?;
+        let open = self.thread(&id);
+        if let Some(open) = open {
+            if open.is_reusable(&Setup::new(&config, params, None)?) {
+                return Ok(open);
+            }
+            self.close(params).await?;
+        }
+        let journal = self.store.load(&id).map_err(store_error)?;
+        let setup = Setup::new(&config, params, Some(&journal.state().cwd))?;
+        self.register(&id, journal, setup, problem)
+    }
+
+    pub(super) fn list(&self, params: &Object) -> Outcome {
+        let cwd: Option<PathBuf> = params.decode("cwd");
+        let page = self
+            .store
+            .list(cwd.as_deref(), params.str("cursor").as_deref())
+            .map_err(store_error)?;
+        let sessions = page.threads.iter().map(|thread| {
+            json!({"sessionId": thread.id, "cwd": thread.cwd.to_string_lossy(), "title": thread.title, "updatedAt": thread.updated_at})
+        });
+        let mut result = json!({"sessions": sessions.collect::<Vec<_>>()});
+        if let Some(next) = page.next {
+            result["nextCursor"] = next.into();
+        }
+        Ok(result.to_string())
+    }
+
+    pub(super) async fn close(&self, params: &Object<'_>) -> Outcome {
+        let thread = self.threads.lock().swap_remove(&*session_id(params)?);
+        if let Some(thread) = thread {
+            thread.close().await;
+        }
+        Ok("{}".to_owned())
+    }
+
+    /// Agents that are running are told to delete their own copy too.
+    pub(super) async fn delete(&self, params: &Object<'_>) -> Outcome {
+        let id = session_id(params)?;
+        self.close(params).await?;
+        let stored = self.store.load(&id).map(|journal| journal.state().clone());
+        self.store.delete(&id).map_err(store_error)?;
+        if let Ok((stored, config)) =
+            stored.map_err(store_error).and_then(|stored| Ok((stored, self.config()?)))
+        {
+            for (agent, leg) in stored.legs.iter().filter(|(_, leg)| !leg.session_id.is_empty()) {
+                let mut running =
+                    config.agents.get(agent).into_iter().flat_map(|agent| self.pool.running(agent));
+                let process = running.find(|process| {
+                    process.cwd == stored.cwd && !process.is_bound(&leg.session_id)
+                });
+                if let Some(process) =
+                    process.filter(|process| process.hello().can("sessionCapabilities.delete"))
+                {
+                    drop(
+                        process.peer.call(
+                            "session/delete",
+                            &json!({"sessionId": leg.session_id}).to_string(),
+                        ),
+                    );
+                }
+            }
+        }
+        Ok("{}".to_owned())
+    }
+
+    pub(super) fn set_title(&self, params: &Object) -> Outcome {
+        let id = session_id(params)?;
+        let title = clean_title(&params.str("title").unwrap_or_default());
+        if title.is_empty() {
+            return Err(RpcError::invalid_params("The title is empty"));
+        }
+        if let Some(thread) = self.thread(&id) {
+            thread.set_title(&title);
+        } else {
+            let mut journal = self.store.load(&id).map_err(store_error)?;
+            journal.lease().map_err(store_error)?;
+            journal.append(Record::Title { text: &title, by_user: true });
+            journal.settle();
+            journal.take_problem().map_or(Ok(()), |problem| Err(RpcError::internal(problem)))?;
+        }
+        Ok(json!({"title": title}).to_string())
+    }
+}
+
+fn session_id<'a>(params: &Object<'a>) -> Result<Cow<'a, str>, RpcError> {
+    params.str("sessionId").ok_or_else(|| RpcError::invalid_params("`sessionId` is missing"))
+}

@@ -1,0 +1,147 @@
+//! Messages that name no session, in both directions.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use proxy_config::{Agent, Config};
+
+use super::connection::Connection;
+use crate::leg::elicitation_id;
+use crate::pool::{Hold, Host, Process};
+use crate::route::Menu;
+use crate::session::Client;
+use crate::trace;
+use crate::wire::{Message, Responder, RpcError, Tap};
+
+impl Connection {
+    /// The default agent where the editor started us, which is usually its project.
+    pub(super) fn default_place(&self, config: &Arc<Config>) -> Option<(Arc<Agent>, PathBuf)> {
+        let cwd = std::env::current_dir().ok()?;
+        let menu = Menu::new(config, [cwd.as_path()]).ok()?;
+        Some((config.agents[&menu.default_mode().agent].clone(), cwd))
+    }
+
+    /// A process of the agent's for a request that has no folder: one that runs, else a new one
+    /// in a folder where the agent is allowed.
+    pub(super) async fn any_process(
+        self: &Arc<Self>,
+        config: &Arc<Config>,
+        agent: &Arc<Agent>,
+    ) -> Result<Hold, RpcError> {
+        if let Some(process) = self.pool.running(agent).into_iter().next() {
+            return Ok(Hold::new(process));
+        }
+        let latest = self.latest.lock().upgrade().map(|thread| thread.place().1);
+        let mut folders =
+            latest.into_iter().chain(std::env::current_dir()).chain(std::env::home_dir());
+        let allows = |folder: &PathBuf| {
+            Menu::new(config, [folder.as_path()]).is_ok_and(|menu| menu.allows_agent(&agent.name))
+        };
+        let cwd = folders.find(allows).ok_or_else(|| {
+            RpcError::internal(format!("{} is not allowed in this project", agent.label))
+        })?;
+        self.pool.acquire(config, agent, &cwd).await.map_err(RpcError::internal)
+    }
+
+    /// The editor's message goes to the agent of the thread that it used last.
+    pub(super) fn pass_unscoped(self: &Arc<Self>, message: &Message, responder: Option<Responder>) {
+        self.secrets.learn_message(&message.params);
+        let latest = self.latest.lock().upgrade().map(|thread| thread.place());
+        let target = self.config().and_then(|config| {
+            let place = latest.or_else(|| self.default_place(&config));
+            Ok((
+                config,
+                place.ok_or_else(|| {
+                    RpcError::method_not_found(&message.method().unwrap_or_default())
+                })?,
+            ))
+        });
+        let (config, (agent, cwd)) = match target {
+            Ok(target) => target,
+            Err(error) => return Responder::refuse(responder, &error),
+        };
+        let bytes = message.text().len().min(config.limits.queue_size);
+        let Ok(waiting) = self.unscoped_room.clone().try_acquire_many_owned(bytes as u32) else {
+            return Responder::refuse(
+                responder,
+                &RpcError::internal("Too much is already waiting (`limits.queue_size`)"),
+            );
+        };
+        let (pool, line) = (self.pool.clone(), message.text().to_owned());
+        tokio::spawn(async move {
+            let process = pool.acquire(&config, &agent, &cwd).await.map_err(RpcError::internal);
+            drop(waiting);
+            match (
+                process.and_then(|process| process.fullness().map_or(Ok(process), Err)),
+                responder,
+            ) {
+                (Err(error), responder) => Responder::refuse(responder, &error),
+                (Ok(process), None) => process.peer.send(&[&line]),
+                (Ok(process), Some(responder)) => {
+                    let peer = process.peer.clone();
+                    responder.relay(
+                        &Message::parse(&line).unwrap_or_default(),
+                        &peer,
+                        move |responder, reply| {
+                            drop(process);
+                            responder.forward(reply);
+                        },
+                    );
+                }
+            }
+        });
+    }
+}
+
+impl Host for Connection {
+    fn unscoped(
+        &self,
+        process: &Arc<Process>,
+        method: &str,
+        message: &Message,
+        responder: Option<Responder>,
+    ) {
+        let params = &message.params;
+        if method.starts_with("session/") {
+            return Responder::refuse(
+                responder,
+                &RpcError::invalid_params("`sessionId` is missing"),
+            );
+        }
+        if !self.client().serves(method, params) {
+            return Responder::refuse(responder, &RpcError::method_not_found(method));
+        }
+        if method == "auth/status_update" && process.config.agents.len() > 1 {
+            self.logins.lock().insert(process.agent.name.clone(), params.text().to_owned());
+            return self.editor.notify(method, &self.merged_status(&process.config));
+        }
+        let (id, origin);
+        let mut changes = Vec::new();
+        if method.starts_with("elicitation/") {
+            id = elicitation_id(process, params);
+            origin = params.get("requestId").and_then(|id| process.peer.origin(id));
+            changes = vec![("elicitationId", id.as_deref()), ("requestId", origin.as_deref())];
+            // It is about a request of our own, which the editor has never seen.
+            if let (None, Some(_)) = (&origin, &responder) {
+                return responder
+                    .into_iter()
+                    .for_each(|responder| responder.ok(r#"{"action":"cancel"}"#));
+            }
+        }
+        let line = message.with_params(&changes);
+        match responder {
+            Some(responder) => drop(responder.relay(
+                &Message::parse(&line).unwrap_or_default(),
+                &self.editor,
+                Responder::forward,
+            )),
+            None => self.editor.send(&[&line]),
+        }
+    }
+
+    fn tap(&self, agent: &str, process: u64) -> Option<Box<dyn Tap>> {
+        Some(Box::new(
+            self.recorder.as_ref()?.tap(trace::Peer::Agent { name: agent.to_owned(), process }),
+        ))
+    }
+}

@@ -1,0 +1,176 @@
+//! Opens an agent's session: resume, else load with its replay muted, else a new one.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{Offer, Trouble, adapt_setup};
+use crate::pool::{Listener, Opening, Pool, Process};
+use crate::wire::json::{self, Object};
+use crate::wire::{Message, Responder, RpcError};
+
+const STATE_UPDATES: [&str; 4] =
+    ["available_commands_update", "config_option_update", "current_mode_update", "subagent_update"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin {
+    New,
+    Restored,
+    /// New, because the earlier session could not be restored.
+    Rebuilt,
+}
+
+pub struct Opened {
+    pub session: String,
+    pub origin: Origin,
+    /// The agent's answer, as JSON text.
+    pub result: String,
+    pub offer: Offer,
+    pub left_out: Vec<String>,
+    /// The latest commands, options and subagents that came with a restore, as whole messages.
+    pub state_updates: Vec<String>,
+    /// Early messages are kept until this is dropped.
+    _opening: Option<Opening>,
+}
+
+/// Opens `earlier` again, or a new session. The caller then binds `listener` to it.
+pub async fn open(
+    pool: &Pool,
+    process: &Arc<Process>,
+    setup: &str,
+    earlier: Option<&str>,
+    listener: &Arc<dyn Listener>,
+) -> Result<Opened, Trouble> {
+    let is_logged_out = |opened: &Result<_, _>| {
+        matches!(opened, Err(Trouble::Refused(RpcError { code: RpcError::AUTH_REQUIRED, .. })))
+    };
+    let mut opened = climb(process, setup, earlier, listener).await;
+    if is_logged_out(&opened)
+        && let Some(login) = pool.login(&process.agent)
+        && ask(process, "authenticate", &login).await.is_ok()
+    {
+        opened = climb(process, setup, earlier, listener).await;
+    }
+    process.set_logged_out(is_logged_out(&opened));
+    opened
+}
+
+async fn climb(
+    process: &Arc<Process>,
+    setup: &str,
+    earlier: Option<&str>,
+    listener: &Arc<dyn Listener>,
+) -> Result<Opened, Trouble> {
+    let (params, left_out) =
+        adapt_setup(&Object::parse(setup).unwrap_or_default(), &process.agent, process.hello());
+    let opened = |session: &str, origin, result: String, state_updates, _opening| Opened {
+        session: session.to_owned(),
+        origin,
+        offer: Offer::from_setup(&Object::parse(&result).unwrap_or_default()),
+        result,
+        left_out: left_out.clone(),
+        state_updates,
+        _opening,
+    };
+    // An agent that counts its sessions from 1 may have given the same id to another thread.
+    if let Some(session) = earlier.filter(|session| !process.is_bound(session)) {
+        let params = Object::parse(&params)
+            .unwrap_or_default()
+            .with(&[("sessionId", Some(&json::encode(session)))]);
+        for (capability, method) in
+            [("sessionCapabilities.resume", "session/resume"), ("loadSession", "session/load")]
+        {
+            if !process.hello().can(capability) {
+                continue;
+            }
+            match restore(process, method, session, &params).await {
+                Ok((result, updates)) => {
+                    return Ok(opened(session, Origin::Restored, result, updates, None));
+                }
+                Err(Trouble::Refused(error)) if error.code != RpcError::AUTH_REQUIRED => {
+                    tracing::info!(agent = process.agent.name, "{method} failed: {error}");
+                }
+                Err(trouble) => return Err(trouble),
+            }
+        }
+    }
+    let opening = Opening::new(process, listener.clone());
+    let result = ask(process, "session/new", &params).await?;
+    let session =
+        Object::parse(&result).and_then(|result| result.str("sessionId")).map(String::from);
+    let Some(session) = session.filter(|session| !process.is_bound(session)) else {
+        let label = &process.agent.label;
+        return Err(Trouble::Process(format!(
+            "{label} did not give the new session an id of its own."
+        )));
+    };
+    Ok(opened(&session, Origin::New, result, Vec::new(), Some(opening)))
+}
+
+async fn restore(
+    process: &Process,
+    method: &str,
+    session: &str,
+    params: &str,
+) -> Result<(String, Vec<String>), Trouble> {
+    let muted = Arc::new(Muted::default());
+    process.bind(session, muted.clone());
+    let result = ask(process, method, params).await;
+    // Some agents replay after they have answered.
+    let limits = &process.config.limits;
+    let (deadline, mut heard) = (Instant::now() + limits.startup_timeout, None);
+    while result.is_ok()
+        && Instant::now() < deadline
+        && heard != Some(muted.heard.load(Ordering::Relaxed))
+    {
+        heard = Some(muted.heard.load(Ordering::Relaxed));
+        sleep(limits.replay_quiet).await;
+    }
+    process.unbind(session);
+    let state_updates = std::mem::take(&mut *muted.state_updates.lock());
+    Ok((result?, state_updates.into_values().collect()))
+}
+
+/// Swallows a replay, which the editor has from the journal.
+#[derive(Default)]
+struct Muted {
+    heard: AtomicUsize,
+    state_updates: Mutex<IndexMap<String, String>>,
+}
+
+impl Listener for Muted {
+    fn message(&self, _: &str, message: &Message, responder: Option<Responder>) {
+        let kind = message.update.str("sessionUpdate").unwrap_or_default();
+        if let Some(responder) = responder {
+            responder.fail(&RpcError::new(RpcError::CANCELLED, "The session is being restored"));
+        } else if STATE_UPDATES.contains(&&*kind) {
+            let child = message.update.get("sessionId").unwrap_or_default();
+            self.state_updates.lock().insert(format!("{kind}{child}"), message.text().to_owned());
+        } else {
+            self.heard.fetch_add(1, Ordering::Relaxed);
+        }
+    }
+
+    fn skipped(&self, _: &str) {}
+
+    fn lost(&self) {}
+}
+
+/// A request that the agent must answer within `limits.startup_timeout`.
+pub async fn ask(process: &Process, method: &str, params: &str) -> Result<String, Trouble> {
+    let limit = process.config.limits.startup_timeout;
+    match timeout(limit, process.peer.call(method, params)).await {
+        Ok(Ok(result)) => Ok(result),
+        Ok(Err(error)) => Err(process.ended().map_or(Trouble::Refused(error), Trouble::Process)),
+        Err(_) => {
+            let why = process.explain(&format!(
+                "did not answer `{method}` within {limit:?} (`limits.startup_timeout`)"
+            ));
+            process.retire(&why);
+            Err(Trouble::Process(why))
+        }
+    }
+}

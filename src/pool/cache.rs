@@ -1,0 +1,111 @@
+//! What each agent said last time, so that a thread can open before its agent has started.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use proxy_config::Agent;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::Hello;
+use crate::secrets::Secrets;
+use crate::wire::json::{self, Object};
+
+/// An agent's options can differ by folder; this many folders are told apart.
+const FOLDERS: usize = 8;
+
+/// By default it lasts as long as its clones do.
+#[derive(Clone, Default)]
+pub struct Cache {
+    folder: Option<PathBuf>,
+    entries: Arc<Mutex<HashMap<String, Remembered>>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Remembered {
+    /// Whether anyone has waited for a new session, so that nobody waits for a broken agent twice.
+    pub tried: bool,
+    hello: Option<Arc<str>>,
+    /// The options of a new session by folder, the latest first.
+    sessions: Vec<(PathBuf, Arc<str>)>,
+}
+
+impl Remembered {
+    pub fn hello(&self) -> Option<Hello> {
+        self.hello.as_deref().map(|text| Hello::new(text.to_owned()))
+    }
+
+    pub(super) fn set_hello(&mut self, hello: &Hello) {
+        self.hello = Some(hello.for_cache().into());
+    }
+
+    /// What a new session offered in `cwd`, else wherever one was last opened.
+    pub fn session(&self, cwd: &Path) -> Option<&str> {
+        let here = self.sessions.iter().find(|(folder, _)| folder == cwd);
+        here.or(self.sessions.first()).map(|(_, offer)| &**offer)
+    }
+
+    pub fn set_session(&mut self, cwd: &Path, offer: &str) {
+        self.sessions.retain(|(folder, _)| folder != cwd);
+        self.sessions.insert(0, (cwd.to_owned(), offer.into()));
+        self.sessions.truncate(FOLDERS);
+    }
+}
+
+impl Cache {
+    pub fn open(folder: PathBuf) -> Self {
+        Self { folder: Some(folder), entries: Arc::default() }
+    }
+
+    pub(super) fn read(&self, key: &str) -> Remembered {
+        let from_disk =
+            || serde_json::from_slice(&std::fs::read(self.folder.as_ref()?.join(key)).ok()?).ok();
+        self.entries
+            .lock()
+            .entry(key.to_owned())
+            .or_insert_with(|| from_disk().unwrap_or_default())
+            .clone()
+    }
+
+    pub(super) fn update(
+        &self,
+        key: &str,
+        secrets: &Secrets,
+        change: impl FnOnce(&mut Remembered),
+    ) {
+        let old = self.read(key);
+        let mut new = old.clone();
+        change(&mut new);
+        new.hello = new.hello.map(|hello| secrets.redact(&hello).into());
+        if new == old {
+            return;
+        }
+        if let Some(folder) = &self.folder
+            && let Err(error) = write(folder, key, &new)
+        {
+            tracing::warn!(%error, "the cache cannot be written, so agents will be waited for");
+        }
+        self.entries.lock().insert(key.to_owned(), new);
+    }
+}
+
+fn write(folder: &Path, key: &str, entry: &Remembered) -> io::Result<()> {
+    crate::private::create_folder(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(&serde_json::to_vec(entry)?)?;
+    file.persist(folder.join(key))?;
+    Ok(())
+}
+
+pub(super) fn key(agent: &Agent, fingerprint: &str, editor_hello: &str) -> String {
+    let editor = Object::parse(editor_hello).unwrap_or_default();
+    // Codex answers by the editor's name as well as by its capabilities.
+    let name = editor.object("clientInfo").and_then(|info| info.get("name"));
+    let digest =
+        Sha256::digest(json::encode(&(fingerprint, editor.get("clientCapabilities"), name)));
+    let digest: String = digest[..12].iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("{}-{digest}.json", agent.name)
+}

@@ -1,0 +1,329 @@
+//! One running agent, and the sessions that share it.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use proxy_config::{Agent, Config, Profile};
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use super::launcher::Child;
+use super::slot::Slot;
+use super::{Hello, Pool};
+use crate::wire::{Handler, Message, Peer, Responder, RpcError};
+
+/// How many released sessions are told apart from one that is about to be named.
+const RELEASED_SESSIONS: usize = 64;
+const STDERR_SHOWN: usize = 600;
+
+/// Takes the messages of one of the agent's sessions.
+pub trait Listener: Send + Sync {
+    fn message(&self, method: &str, message: &Message, responder: Option<Responder>);
+
+    /// A notification was skipped because it is `why`.
+    fn skipped(&self, why: &str);
+
+    /// The process has ended.
+    fn lost(&self);
+}
+
+pub struct Process {
+    /// Unique in this switchboard.
+    pub serial: u64,
+    pub agent: Arc<Agent>,
+    pub cwd: PathBuf,
+    pub peer: Arc<Peer>,
+    pub config: Arc<Config>,
+    pub(super) pool: Arc<Pool>,
+    pub(super) slot: Arc<Slot>,
+    pub(super) child: Arc<dyn Child>,
+    pub(super) introduced: OnceLock<(Hello, Arc<Profile>)>,
+    pub(super) usage: Mutex<Usage>,
+    pub(super) usage_changed: Notify,
+    /// Cancelled to stop the process.
+    pub(super) stop: CancellationToken,
+    /// Cancelled once nothing of it is left.
+    pub(super) reaped: CancellationToken,
+}
+
+#[derive(Default)]
+pub(super) struct Usage {
+    listeners: BTreeMap<String, Arc<dyn Listener>>,
+    released: VecDeque<String>,
+    /// One for each session that is being created.
+    opening: Vec<Arc<dyn Listener>>,
+    /// Notifications for sessions that the agent has not named yet.
+    early: Vec<(String, String)>,
+    pub holds: usize,
+    pub turns: usize,
+    pub messages: u64,
+    /// It takes no new sessions, and stops as soon as that costs nobody anything.
+    pub retired: bool,
+    /// It asked for a login, and may read one only at its start.
+    pub logged_out: bool,
+    pub ended: Option<String>,
+}
+
+impl Process {
+    pub fn hello(&self) -> &Hello {
+        &self.introduction().0
+    }
+
+    pub fn profile(&self) -> &Arc<Profile> {
+        &self.introduction().1
+    }
+
+    fn introduction(&self) -> &(Hello, Arc<Profile>) {
+        self.introduced.get().expect("the pool hands out only initialized processes")
+    }
+
+    pub fn is_introduced(&self) -> bool {
+        self.introduced.get().is_some()
+    }
+
+    /// Why the process is gone, as a line for the user.
+    pub fn ended(&self) -> Option<String> {
+        self.usage.lock().ended.clone()
+    }
+
+    /// One line: the agent, `what` happened to it, its command and the end of its stderr.
+    pub fn explain(&self, what: &str) -> String {
+        let tail = self.child.stderr_tail();
+        let tail = tail
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .collect::<Vec<_>>()
+            .join(" | ");
+        let tail = &tail[tail.ceil_char_boundary(tail.len().saturating_sub(STDERR_SHOWN))..];
+        let (label, command) = (&self.agent.label, self.child.command());
+        let stderr =
+            if tail.is_empty() { String::new() } else { format!(" Its stderr ends: {tail}") };
+        self.pool
+            .secrets
+            .redact(&format!("{label} {what}. Command: `{command}`.{stderr}"))
+            .into_owned()
+    }
+
+    /// Whether new work should go to a fresh process. One that was logged out is stopped now,
+    /// unless it is in use.
+    pub fn is_spent(&self) -> bool {
+        let usage = self.usage.lock();
+        if usage.logged_out && usage.turns == 0 && usage.opening.is_empty() {
+            self.stop.cancel();
+        }
+        usage.ended.is_some() || self.stop.is_cancelled()
+    }
+
+    /// Why the agent cannot be sent another message, if so.
+    pub fn fullness(&self) -> Option<RpcError> {
+        let full = || {
+            RpcError::internal(format!(
+                "{} is not reading its input (`limits.queue_size`)",
+                self.agent.label
+            ))
+        };
+        self.peer.refusal().or_else(|| (!self.peer.has_room()).then(full))
+    }
+
+    /// Gives a large message ahead of ours a moment to be read.
+    pub async fn room(&self) -> Result<(), RpcError> {
+        if !self.peer.has_room() {
+            let _ = tokio::time::timeout(self.config.limits.queue_wait, self.peer.room()).await;
+        }
+        self.fullness().map_or(Ok(()), Err)
+    }
+
+    pub fn set_logged_out(&self, logged_out: bool) {
+        self.usage.lock().logged_out = logged_out;
+    }
+
+    /// Gives up on a process that runs but does not work. Tells whether it stops at once.
+    pub fn retire(&self, why: &str) -> bool {
+        if !std::mem::replace(&mut self.usage.lock().retired, true) {
+            self.slot.failed(why, &self.config.limits);
+        }
+        self.usage_changed();
+        self.stop.is_cancelled()
+    }
+
+    /// A turn went well, so earlier crashes no longer count.
+    pub fn proved_healthy(&self) {
+        self.slot.proved_healthy();
+    }
+
+    pub fn set_last_error(&self, error: &str) {
+        self.slot.set_last_error(error);
+        self.pool.changed();
+    }
+
+    /// Routes a session's messages to `listener`, beginning with those that came early.
+    pub fn bind(&self, session: &str, listener: Arc<dyn Listener>) {
+        let mut usage = self.usage.lock();
+        usage.listeners.insert(session.to_owned(), listener.clone());
+        let early: Vec<_> = usage.early.extract_if(.., |(id, _)| id == session).collect();
+        drop(usage);
+        for message in early.iter().filter_map(|(_, line)| Message::parse(line)) {
+            listener.message(&message.method().unwrap_or_default(), &message, None);
+        }
+    }
+
+    pub fn is_bound(&self, session: &str) -> bool {
+        self.usage.lock().listeners.contains_key(session)
+    }
+
+    pub fn unbind(&self, session: &str) {
+        let mut usage = self.usage.lock();
+        let _listener = usage.listeners.remove(session);
+        usage.released.truncate(RELEASED_SESSIONS - 1);
+        usage.released.push_front(session.to_owned());
+        drop(usage);
+    }
+
+    pub(super) fn end(&self, why: &str) {
+        let mut usage = self.usage.lock();
+        usage.ended = Some(why.to_owned());
+        let listeners = std::mem::take(&mut usage.listeners);
+        drop(usage);
+        listeners.values().for_each(|listener| listener.lost());
+        self.peer.close(&RpcError::internal(why));
+        self.pool.changed();
+    }
+
+    fn usage_changed(&self) {
+        let usage = self.usage.lock();
+        if usage.retired && usage.turns == 0 && (usage.holds == 0 || self.hello().can_restore()) {
+            self.stop.cancel();
+        }
+        drop(usage);
+        self.pool.changed();
+    }
+
+    /// Who takes a message for `session`. A notification that comes early is kept instead.
+    fn listener(&self, session: &str, message: &Message) -> Option<Arc<dyn Listener>> {
+        let mut usage = self.usage.lock();
+        usage.messages += 1;
+        if let Some(listener) = usage.listeners.get(session) {
+            return Some(listener.clone());
+        }
+        if usage.opening.is_empty() || usage.released.iter().any(|id| id == session) {
+            return None;
+        }
+        // A request cannot wait, because the agent may be waiting for it to name the session.
+        if let (Some(_), [only]) = (message.id(), &usage.opening[..]) {
+            return Some(only.clone());
+        }
+        let kept: usize = usage.early.iter().map(|(_, line)| line.len()).sum();
+        if message.id().is_none() && kept < self.config.limits.queue_size {
+            usage.early.push((session.to_owned(), message.text().to_owned()));
+        }
+        None
+    }
+}
+
+impl Handler for Arc<Process> {
+    fn message(&self, method: &str, message: &Message, responder: Option<Responder>) {
+        let Some(session) = message.params.str("sessionId") else {
+            if let Some(host) = self.pool.host.upgrade() {
+                host.unscoped(self, method, message, responder);
+            }
+            return;
+        };
+        match (self.listener(&session, message), responder) {
+            (Some(listener), responder) => listener.message(method, message, responder),
+            (None, Some(responder)) => {
+                responder.fail(&RpcError::new(RpcError::NOT_FOUND, "Unknown session"))
+            }
+            (None, None) => {}
+        }
+    }
+
+    fn lost(&self, remains: &Message, why: &str) {
+        tracing::warn!(agent = self.agent.name, "skipped a message that is {why}");
+        let usage = self.usage.lock();
+        let told: Vec<_> = match remains.params.str("sessionId") {
+            Some(session) => usage.listeners.get(&*session).into_iter().cloned().collect(),
+            None => usage.listeners.values().cloned().collect(),
+        };
+        drop(usage);
+        told.iter().for_each(|listener| listener.skipped(why));
+    }
+
+    fn noise(&self, line: &str) {
+        let line = self.pool.secrets.redact(line);
+        tracing::info!(
+            agent = self.agent.name,
+            "stdout: {}",
+            &line[..line.floor_char_boundary(2000)]
+        );
+    }
+}
+
+/// Keeps a process from being stopped as idle.
+pub struct Hold(Arc<Process>);
+
+impl Hold {
+    pub fn new(process: Arc<Process>) -> Self {
+        process.usage.lock().holds += 1;
+        process.usage_changed.notify_one();
+        process.usage_changed();
+        Self(process)
+    }
+}
+
+impl Deref for Hold {
+    type Target = Arc<Process>;
+
+    fn deref(&self) -> &Arc<Process> {
+        &self.0
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.usage.lock().holds -= 1;
+        self.usage_changed.notify_one();
+        self.usage_changed();
+    }
+}
+
+/// A running turn: the process is not restarted under it.
+pub struct Work(Arc<Process>);
+
+impl Work {
+    pub fn new(process: &Arc<Process>) -> Self {
+        process.usage.lock().turns += 1;
+        process.usage_changed();
+        Self(process.clone())
+    }
+}
+
+impl Drop for Work {
+    fn drop(&mut self) {
+        self.0.usage.lock().turns -= 1;
+        self.0.usage_changed();
+    }
+}
+
+/// While it lives, messages for sessions that have no name yet are kept for `listener`.
+pub struct Opening(Arc<Process>, Arc<dyn Listener>);
+
+impl Opening {
+    pub fn new(process: &Arc<Process>, listener: Arc<dyn Listener>) -> Self {
+        process.usage.lock().opening.push(listener.clone());
+        Self(process.clone(), listener)
+    }
+}
+
+impl Drop for Opening {
+    fn drop(&mut self) {
+        let mut usage = self.0.usage.lock();
+        usage.opening.retain(|listener| !Arc::ptr_eq(listener, &self.1));
+        if usage.opening.is_empty() {
+            usage.early = Vec::new();
+        }
+    }
+}

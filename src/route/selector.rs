@@ -1,0 +1,149 @@
+//! The selector and the active agent's options, as the editor sees them.
+
+use proxy_config::Mode;
+use serde_json::{Value, json};
+
+use super::Menu;
+use crate::leg::{AgentOption, Options};
+use crate::wire::json::{self, Object};
+
+pub const ID: &str = "switchboard.mode";
+
+/// A thread's selected mode, and the options of that mode's agent.
+#[derive(Clone, Copy)]
+pub struct Selector<'a> {
+    pub menu: &'a Menu,
+    pub mode: &'a Mode,
+    pub options: &'a Options,
+}
+
+impl<'a> Selector<'a> {
+    /// The whole `configOptions` list.
+    pub fn config_options(self, booleans: bool) -> String {
+        let selector = self.menu.has_selector().then(|| self.own_option());
+        let offered = self.options.all().iter().filter(|option| {
+            !self.options.is_pinned(&option.id, self.mode)
+                && (booleans || !option.current.is_boolean())
+        });
+        let offered = offered.filter_map(|option| {
+            let id = json::encode(&format!("{}{}", self.prefix(), option.id));
+            let value = self.options.shown(option, self.mode).to_string();
+            Some(
+                Object::parse(&option.text)?
+                    .with(&[("id", Some(&id)), ("currentValue", Some(&value))]),
+            )
+        });
+        json::join(selector.into_iter().chain(offered))
+    }
+
+    fn own_option(self) -> String {
+        let choices = self.choices("value");
+        let mut option = json!({
+            "id": ID,
+            "name": "Agent",
+            "description": "Who takes your next prompt. The conversation goes along.",
+            "type": "select",
+            "currentValue": self.mode.id,
+            "options": choices,
+        });
+        // Editors cycle this category with one key, which must not change vendor by surprise.
+        if self.menu.config.modes.values().any(|mode| mode.named) {
+            option["category"] = "mode".into();
+        }
+        option.to_string()
+    }
+
+    fn choices(self, id_key: &str) -> Vec<Value> {
+        let choices = self.menu.modes().map(|mode| {
+            let mut choice = json!({id_key: mode.id, "name": self.menu.label(mode)});
+            if let Some(description) = &mode.description {
+                choice["description"] = description.as_str().into();
+            }
+            choice
+        });
+        choices.collect()
+    }
+
+    /// The `modes` state: the selector's, or the agent's own where there is no selector.
+    pub fn modes(self) -> Option<String> {
+        let current = json::encode(&self.current_mode()?);
+        let offer = self.options.offer();
+        let available = match offer.and_then(|offer| offer.modes.as_deref()) {
+            _ if self.menu.has_selector() => json::encode(&self.choices("id")),
+            Some(own) => {
+                return Some(Object::parse(own)?.with(&[("currentModeId", Some(&current))]));
+            }
+            None => {
+                let choices = offer?.permission()?.choices.iter();
+                json::join(choices.map(|(id, name)| json!({"id": id, "name": name}).to_string()))
+            }
+        };
+        Some(json::object([("currentModeId", current.as_str()), ("availableModes", &available)]))
+    }
+
+    pub fn current_mode(self) -> Option<String> {
+        if self.menu.has_selector() {
+            return Some(self.mode.id.clone());
+        }
+        self.options
+            .shown(self.options.offer()?.permission()?, self.mode)
+            .as_str()
+            .map(str::to_owned)
+    }
+
+    /// The agent's legacy `models`, where there is no selector to make them another agent's.
+    pub fn models(self) -> Option<String> {
+        let offer = self.options.offer().filter(|_| !self.menu.has_selector())?;
+        let models = Object::parse(offer.models.as_deref()?)?;
+        let shown = offer.model().map(|model| self.options.shown(model, self.mode).to_string());
+        let listed = shown.as_deref().filter(|shown| models.text().contains(shown));
+        Some(models.with(&[("currentModelId", listed.or(models.get("currentModelId")))]))
+    }
+
+    /// The option that the editor calls `id`, and `value` as it takes it, if the user may set it.
+    pub fn settable(self, id: &str, value: &Value) -> Result<(&'a AgentOption, Value), String> {
+        let own_id = id.strip_prefix(&self.prefix());
+        let Some(option) =
+            self.options.all().iter().find(|option| Some(option.id.as_str()) == own_id)
+        else {
+            return Err(format!("`{id}` is not an option of {}", self.menu.label(self.mode)));
+        };
+        if self.options.is_pinned(&option.id, self.mode) {
+            return Err(format!(
+                "`{id}` is pinned by the mode `{}`. Choose another mode to change it",
+                self.mode.id
+            ));
+        }
+        let accepted = option.accept(value);
+        let accepted = accepted
+            .ok_or_else(|| format!("`{id}` cannot be {value}. It takes: {}", option.values()))?;
+        Ok((option, accepted))
+    }
+
+    /// What the agent's option ids begin with, so that saved choices stay with their agent.
+    pub fn prefix(self) -> String {
+        if self.menu.has_selector() { format!("{}.", self.mode.agent) } else { String::new() }
+    }
+
+    /// Markdown for `/switchboard`.
+    pub fn describe(self) -> String {
+        let (label, agent) = (self.menu.label(self.mode), &self.mode.agent);
+        let mut text = format!("**{label}** (mode `{}`, agent `{agent}`)\n\n", self.mode.id);
+        for option in self.options.all() {
+            let value = option.name_of(&self.options.shown(option, self.mode));
+            let choices = match self.options.is_pinned(&option.id, self.mode) {
+                true => "pinned by the mode".to_owned(),
+                false => option.values(),
+            };
+            text += &format!("- `{}`: **{value}** ({choices})\n", option.id);
+        }
+        if !self.options.all().is_empty() {
+            text += "\nSet one with `/switchboard OPTION VALUE`.";
+        }
+        if self.menu.has_selector() {
+            let modes: Vec<_> = self.menu.modes().map(|mode| format!("`{}`", mode.id)).collect();
+            text += &format!(" Move with `/use MODE`: {}.", modes.join(", "));
+        }
+        text + "\n"
+    }
+}

@@ -1,0 +1,318 @@
+//! One agent's try at a turn.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use proxy_config::Mode;
+use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::errors::Failed;
+use super::inlet::Source;
+use super::turn::Answer;
+use super::{State, Thread};
+use crate::leg::Trouble;
+use crate::normalize::Ending;
+use crate::pool::{Process, Work};
+use crate::route::failure::{Class, Failure, Signs};
+use crate::transcript::{Outcome, Record};
+use crate::wire::Message;
+use crate::wire::json::{self, Object};
+
+/// The user's prompt.
+pub struct Request<'r> {
+    pub message: &'r Message<'r>,
+    pub blocks: &'r [Object<'r>],
+    /// The first block's text without the command of ours that it began with.
+    pub first_text: Option<&'r str>,
+    pub cancel: &'r CancellationToken,
+}
+
+/// The mode that failed, why, and whether the selector stays where it is.
+pub type Failover<'f> = (&'f Mode, &'f Failed, bool);
+
+pub enum Ended {
+    Answered(Answer),
+    Failed(Box<Failed>),
+}
+
+/// A prompt that is with its agent.
+pub struct Attempt {
+    pub source: Source,
+    pub process: Arc<Process>,
+    pub is_command: bool,
+    pub carried_handover: bool,
+    pub has_output: bool,
+    pub ran_tools: bool,
+    pub cancel_sent: bool,
+    /// The user has allowed something, and the agent has said nothing since.
+    pub just_approved: bool,
+    /// When the agent was last heard, unless the user has been told of the silence since.
+    pub silent_since: Option<Instant>,
+    pub signs: Signs,
+    pub _work: Work,
+}
+
+/// Why we stopped waiting for the agent's response.
+#[derive(Clone, Copy, PartialEq)]
+enum Interruption {
+    Cancel,
+    Silence,
+}
+
+impl Thread {
+    pub(super) async fn attempt(
+        self: &Arc<Self>,
+        request: &Request<'_>,
+        mode: &Mode,
+        failover: Option<Failover<'_>>,
+    ) -> Ended {
+        let sent = tokio::select! {
+            biased;
+            () = request.cancel.cancelled() => {
+                let cancelled = Record::End { outcome: Outcome::Stopped("cancelled"), heard: false };
+                self.with(|state| state.sink.journal.append(cancelled));
+                return Ended::Answered(Answer::Own("cancelled"));
+            }
+            sent = self.send(request, mode, failover) => sent,
+        };
+        let mut reply = match sent {
+            Ok(reply) => reply,
+            Err(trouble) => {
+                return self.with(|state| {
+                    let leg = state.leg_for(mode);
+                    Ended::Failed(Box::new(state.noted(state.failed_from(leg, &trouble))))
+                });
+            }
+        };
+        let interruption = tokio::select! {
+            biased;
+            reply = &mut reply => return self.with(|state| state.conclude(reply.ok(), None)),
+            () = request.cancel.cancelled() => Interruption::Cancel,
+            () = self.silence(mode) => Interruption::Silence,
+        };
+        self.with(|state| state.cancel_attempt(None));
+        let reply = timeout(self.limits().cancel_grace, reply).await.ok().and_then(Result::ok);
+        self.with(|state| state.conclude(reply, Some(interruption)))
+    }
+
+    async fn send(
+        self: &Arc<Self>,
+        request: &Request<'_>,
+        mode: &Mode,
+        failover: Option<Failover<'_>>,
+    ) -> Result<oneshot::Receiver<String>, Trouble> {
+        let ceiling = self.with(|state| {
+            if let Some(turn) = state.turn.as_mut().filter(|turn| turn.mode != mode.id) {
+                turn.mode.clone_from(&mode.id);
+            }
+            let (failed_mode, cause, _) = failover?;
+            let leg = &state.legs[cause.leg];
+            leg.options.rank(failed_mode, &leg.profile)
+        });
+        let _gate = self.prepare(mode, ceiling).await?;
+        let (leg, process) = self.with(|state| {
+            let leg = state.leg_for(mode);
+            let link = state.legs[leg].link.as_ref().ok_or_else(|| state.lost(leg))?;
+            Ok((leg, Arc::clone(&link.process)))
+        })?;
+        process.room().await.map_err(Trouble::Refused)?;
+        self.with(|state| state.send_prompt(leg, request, mode, failover))
+    }
+
+    /// Resolves if the mode fails over on silence, and the agent has had its time.
+    async fn silence(&self, mode: &Mode) {
+        if let Some(limit) = mode
+            .fallback_after
+            .filter(|_| mode.fallback.iter().any(|id| self.menu.get(id).is_some()))
+        {
+            sleep(limit).await;
+            if self.with(|state| state.running_attempt().is_some_and(|attempt| !attempt.has_output))
+            {
+                return;
+            }
+        }
+        std::future::pending().await
+    }
+}
+
+impl State {
+    pub(super) fn running_attempt(&mut self) -> Option<&mut Attempt> {
+        self.turn.as_mut()?.attempt.as_mut()
+    }
+
+    /// The running attempt, if `source` is part of it.
+    pub(super) fn attempt(&mut self, source: Source) -> Option<&mut Attempt> {
+        self.running_attempt().filter(|attempt| attempt.source.link == source.link)
+    }
+
+    pub(super) fn heard(&mut self, source: Source, now: Instant) {
+        if let Some(link) = self.link(source) {
+            link.last_used = now;
+        }
+        if let Some(attempt) = self.attempt(source) {
+            attempt.silent_since = Some(now);
+        }
+        self.touch();
+    }
+
+    pub(super) fn observe(&mut self, source: Source, kind: &str, update: &Object) {
+        let attempt = self.turn.as_mut().and_then(|turn| turn.attempt.as_mut());
+        let Some(attempt) = attempt.filter(|attempt| attempt.source == source) else { return };
+        attempt.signs.observe(&self.legs[source.leg].profile, update);
+        match kind {
+            "tool_call" | "tool_call_update" => {
+                (attempt.has_output, attempt.ran_tools) = (true, true)
+            }
+            "agent_message_chunk" => {
+                attempt.just_approved = false;
+                // Qwen sends empty chunks that only carry usage.
+                let is_empty = || {
+                    update
+                        .object("content")
+                        .is_some_and(|content| content.raw("text") == Some("\"\""))
+                };
+                attempt.has_output = attempt.has_output || !is_empty();
+            }
+            "agent_thought_chunk" | "plan" | "plan_update" | "subagent_update" => {
+                attempt.has_output = true
+            }
+            _ => {}
+        }
+    }
+
+    /// Tells the agent to stop, once, with the editor's own message if there is one.
+    pub(super) fn cancel_attempt(&mut self, message: Option<&Message>) {
+        let Some(attempt) = self.running_attempt().filter(|attempt| !attempt.cancel_sent) else {
+            return;
+        };
+        attempt.cancel_sent = true;
+        let source = attempt.source;
+        if let Some(link) = self.link(source) {
+            link.cancel(message);
+        }
+    }
+
+    fn conclude(&mut self, reply: Option<String>, interruption: Option<Interruption>) -> Ended {
+        let turn = self.turn.as_mut().expect("an attempt is part of a turn");
+        let mut attempt = turn.attempt.take().expect("it was sent");
+        let (is_cancelled, mode) = (turn.cancel.is_cancelled(), turn.mode.clone());
+        let (Source { leg, link, .. }, process) = (attempt.source, attempt.process.clone());
+        let line = reply.unwrap_or_default();
+        let response = Message::parse(&line).unwrap_or_default();
+        let result = response.root.object("result").unwrap_or_default();
+        let given = result.str("stopReason").unwrap_or_default();
+
+        let outcome = match response.outcome() {
+            _ if is_cancelled => Ok("cancelled"),
+            _ if interruption.is_some() => {
+                let limit = self.menu.config.modes[&mode].fallback_after.unwrap_or_default();
+                let reason = format!("it sent nothing for {limit:?}");
+                Err(self.failed(leg, Failure { class: Class::Overload, reason, resets_at: None }))
+            }
+            Err(error) => Err(self.failed_from(
+                leg,
+                &process.ended().map_or(Trouble::Refused(error), Trouble::Process),
+            )),
+            Ok(_) => match attempt.signs.failure(process.profile(), &result, Timestamp::now()) {
+                Some(failure) => Err(self.failed(leg, failure)),
+                None => Ok(self.services.client.stop_reason(&given)),
+            },
+        };
+        let ending = match outcome {
+            Ok("cancelled") => Ending::Cancelled,
+            Ok(_) => Ending::Finished,
+            Err(_) => Ending::Failed,
+        };
+        if ending != Ending::Finished {
+            self.withdraw_permissions(attempt.source);
+        }
+        self.close_cards(leg, link, ending);
+        self.heard(attempt.source, Instant::now());
+        // If in doubt a hand-over is sent again: twice does less harm than never.
+        let heard = attempt.ran_tools
+            || !attempt.carried_handover
+            || ending == Ending::Finished
+            || (outcome.is_ok() && attempt.has_output);
+        let is_empty = !std::mem::take(&mut attempt.has_output) && !attempt.is_command;
+        drop(attempt);
+        if line.is_empty() {
+            self.abandon(leg, &process);
+        }
+
+        match outcome {
+            Ok(reason) => {
+                self.note_empty_turn(leg, is_empty && reason == "end_turn");
+                self.sink.journal.append(Record::End { outcome: Outcome::Stopped(reason), heard });
+                if ending == Ending::Finished {
+                    process.proved_healthy();
+                }
+                Ended::Answered(match response.root.get("result") {
+                    Some(_) if given == reason => Answer::Agent(line),
+                    Some(_) => {
+                        let result = result.with(&[("stopReason", Some(&json::encode(reason)))]);
+                        Answer::Agent(response.root.with(&[("result", Some(&result))]))
+                    }
+                    None => Answer::Own(reason),
+                })
+            }
+            Err(failed) => {
+                let failed = self.noted(Failed { attempted: true, ..failed });
+                let what = self.services.secrets.redact(&failed.what);
+                self.sink.journal.append(Record::End { outcome: Outcome::Failed(&what), heard });
+                process.set_last_error(&what);
+                match failed.failure.class {
+                    Class::Login => process.set_logged_out(true),
+                    // The adapter lives, but what it adapts does not.
+                    Class::Crash if process.ended().is_none() => {
+                        process.retire(&what);
+                        self.release(leg);
+                    }
+                    _ => {}
+                }
+                Ended::Failed(Box::new(failed))
+            }
+        }
+    }
+
+    /// Remembers a spent quota for later turns.
+    fn noted(&self, failed: Failed) -> Failed {
+        if failed.failure.class == Class::Quota {
+            let pause = self.menu.config.limits.quota_pause;
+            self.services.pool.pause(&self.legs[failed.leg].agent, failed.failure.resets_at, pause);
+        }
+        failed
+    }
+
+    fn withdraw_permissions(&mut self, source: Source) {
+        let Some(link) = self.link(source) else { return };
+        let asks: Vec<_> = link.asks.extract_if(.., |ask| ask.is_permission).collect();
+        asks.into_iter().for_each(|ask| self.withdraw(ask.id, true));
+    }
+
+    /// The agent has ignored a cancel, and may still be editing.
+    fn abandon(&mut self, leg: usize, process: &Process) {
+        self.release(leg);
+        let label = &process.agent.label;
+        self.notice(&match process.retire(&format!("{label} ignored a cancel.")) {
+            true => format!("{label} did not stop, so it is being restarted."),
+            false => format!("{label} did not stop, and may still be working. Other threads are using it; it is restarted after them."),
+        });
+    }
+
+    fn note_empty_turn(&mut self, leg: usize, is_empty: bool) {
+        if is_empty && !self.last_turn_was_empty {
+            self.notice(&format!(
+                "{} ended the turn and returned nothing.",
+                self.legs[leg].agent.label
+            ));
+        }
+        self.last_turn_was_empty = is_empty;
+    }
+}
+
+/// `1 turn`, `2 turns`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

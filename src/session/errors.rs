@@ -1,0 +1,122 @@
+//! Words a failure for the user: who, why and what to do next.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde_json::json;
+
+use super::State;
+use crate::leg::Trouble;
+use crate::route::failure::{Class, Failure, classify};
+use crate::transcript::{StoreError, text};
+use crate::wire::RpcError;
+use crate::wire::json::Object;
+
+/// One agent's failure to take a turn.
+pub struct Failed {
+    pub leg: usize,
+    pub failure: Failure,
+    /// A whole sentence that names the agent.
+    pub what: String,
+    /// The agent's own error, if it sent one.
+    pub error: Option<RpcError>,
+    /// Whether the prompt reached the agent.
+    pub attempted: bool,
+}
+
+impl Failed {
+    pub fn may_fail_over(&self) -> bool {
+        matches!(self.failure.class, Class::Quota | Class::Overload | Class::Crash)
+    }
+}
+
+impl State {
+    pub(super) fn failed_from(&self, leg: usize, trouble: &Trouble) -> Failed {
+        let failure =
+            |class, reason: &String| Failure { class, reason: reason.clone(), resets_at: None };
+        match trouble {
+            Trouble::Process(line) => {
+                Failed { what: sentence(line), ..self.failed(leg, failure(Class::Crash, line)) }
+            }
+            Trouble::Options(why) => Failed {
+                what: format!("{} was not sent the prompt: {why}.", self.legs[leg].agent.label),
+                ..self.failed(leg, failure(Class::Other, why))
+            },
+            Trouble::Refused(error) => {
+                let text = self.services.secrets.redact(&error.to_json()).into_owned();
+                let object = Object::parse(&text).unwrap_or_default();
+                let failure = classify(&self.legs[leg].profile, &object, Timestamp::now());
+                Failed { error: Some(RpcError::from_json(&text)), ..self.failed(leg, failure) }
+            }
+        }
+    }
+
+    pub(super) fn failed(&self, leg: usize, failure: Failure) -> Failed {
+        let (label, reason) = (&self.legs[leg].agent.label, sentence(&failure.reason));
+        let mut what = match failure.class {
+            Class::Login => format!("{label} needs you to log in: {reason}"),
+            Class::Quota => format!("{label} is out of quota: {reason}"),
+            Class::Overload => format!("{label}'s service is failing: {reason}"),
+            Class::Crash => format!("{label} crashed: {reason}"),
+            Class::Other => format!("{label}: {reason}"),
+        };
+        if let Some(reset) = failure.resets_at {
+            what += &format!(
+                " It is back at {}.",
+                reset.to_zoned_datetime(TimeZone::system()).strftime("%H:%M %Z on %b %-d")
+            );
+        }
+        Failed { leg, failure, what, error: None, attempted: false }
+    }
+
+    /// The error for a turn that every one of these failed, the chosen mode's first.
+    pub(super) fn explain(&self, failures: &[Failed]) -> RpcError {
+        let Some(first) = failures.first() else {
+            return RpcError::internal("No agent took the turn");
+        };
+        let (agent, class) = (&self.legs[first.leg].agent.name, first.failure.class);
+        let mut parts: Vec<_> = failures.iter().map(|failed| failed.what.clone()).collect();
+        parts.extend(match class {
+            Class::Login => Some(format!("Log in here, or run `acp-switchboard login {agent}`.")),
+            Class::Crash if first.attempted => Some("Your next prompt restarts it.".to_owned()),
+            Class::Crash => Some("Run `acp-switchboard doctor` for the fix.".to_owned()),
+            Class::Quota | Class::Overload | Class::Other => None,
+        });
+        if class != Class::Other && self.menu.modes().any(|mode| mode.agent != *agent) {
+            parts.push("To go on with another agent, type `/use MODE`.".to_owned());
+        }
+        let code = match class {
+            Class::Login => RpcError::AUTH_REQUIRED,
+            _ => first.error.as_ref().map_or(RpcError::INTERNAL, |error| error.code),
+        };
+        let ours =
+            json!({"agent": agent, "class": format!("{class:?}").to_lowercase()}).to_string();
+        let data = first
+            .error
+            .as_ref()
+            .and_then(|error| Object::parse(error.data.as_deref()?))
+            .unwrap_or_default();
+        let session = data.get("sessionId").map(|_| self.feeds[0].id_json.as_str());
+        let data = data.with(&[("sessionId", session), ("switchboard", Some(&ours))]);
+        RpcError {
+            code,
+            message: text::one_line(&self.services.secrets.redact(&parts.join(" "))),
+            data: Some(data),
+        }
+    }
+}
+
+fn sentence(text: &str) -> String {
+    let text = text.trim_end();
+    if text.ends_with(['.', '!', '?', '…']) { text.to_owned() } else { format!("{text}.") }
+}
+
+pub fn store_error(error: StoreError) -> RpcError {
+    let code = match error {
+        StoreError::NotFound => RpcError::NOT_FOUND,
+        StoreError::BadCursor => RpcError::INVALID_PARAMS,
+        _ => RpcError::INTERNAL,
+    };
+    let mut message = error.to_string();
+    message[..1].make_ascii_uppercase();
+    RpcError::new(code, message)
+}

@@ -1,0 +1,276 @@
+//! Opening, reopening, naming and closing a thread.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use proxy_config::Config;
+use serde_json::json;
+use tokio::time::{Instant, timeout};
+
+use super::feed::{Feed, ROOT, Sink};
+use super::timers::Timers;
+use super::{Services, State, Thread};
+use crate::normalize::id_digest;
+use crate::route::Menu;
+use crate::transcript::{Journal, Record, Replayed, text};
+use crate::wire::json::{self, Object};
+use crate::wire::{Responder, RpcError};
+
+const TITLE_CHARS: usize = 200;
+/// A replay lets the writer go first after this many updates.
+const REPLAY_BATCH: usize = 64;
+
+/// The checked parameters of `session/new`, `session/load` or `session/resume`.
+pub struct Setup {
+    params: String,
+    roots: Vec<PathBuf>,
+    pub menu: Menu,
+}
+
+impl Setup {
+    /// A thread that began in `origin` keeps that folder's rules wherever it is reopened.
+    pub fn new(
+        config: &Arc<Config>,
+        params: &Object,
+        origin: Option<&Path>,
+    ) -> Result<Self, RpcError> {
+        let cwd: PathBuf =
+            params.decode("cwd").ok_or_else(|| RpcError::invalid_params("`cwd` is missing"))?;
+        let mut roots = vec![cwd];
+        roots.extend(params.decode::<Vec<PathBuf>>("additionalDirectories").unwrap_or_default());
+        if let Some(relative) = roots.iter().find(|root| !root.has_root()) {
+            return Err(RpcError::invalid_params(format!("{relative:?} is not an absolute path")));
+        }
+        let menu = Menu::new(config, roots.iter().map(PathBuf::as_path).chain(origin))
+            .map_err(RpcError::invalid_params)?;
+        let servers = params.get("mcpServers").unwrap_or("[]");
+        Ok(Self {
+            params: params.with(&[("sessionId", None), ("mcpServers", Some(servers))]),
+            roots,
+            menu,
+        })
+    }
+
+    pub fn cwd(&self) -> &Path {
+        &self.roots[0]
+    }
+}
+
+impl Thread {
+    /// The editor hears nothing of it until [`Self::start`] or [`Self::reopen`].
+    pub fn new(
+        id: &str,
+        mut journal: Journal,
+        setup: Setup,
+        services: &Arc<Services>,
+    ) -> Arc<Self> {
+        let menu = Arc::new(setup.menu);
+        let mut feed = Feed::new(id, &setup.roots[0], services, &menu.config.limits);
+        journal
+            .take_tool_ids(id_digest)
+            .into_iter()
+            .for_each(|digest| feed.assembler.reserve(digest));
+        let stored = journal.state().mode.clone();
+        let mode =
+            stored.as_ref().and_then(|id| menu.get(id)).unwrap_or(menu.default_mode()).id.clone();
+        if stored.as_ref() != Some(&mode) {
+            journal.append(Record::Mode { id: &mode });
+        }
+        let thread = Arc::new_cyclic(|thread| Self {
+            id: id.to_owned(),
+            services: services.clone(),
+            menu: menu.clone(),
+            turns_ended: tokio::sync::Notify::new(),
+            state: Mutex::new(State {
+                thread: thread.clone(),
+                services: services.clone(),
+                menu: menu.clone(),
+                setup: setup.params,
+                roots: setup.roots,
+                mode: mode.clone(),
+                last_mode: None,
+                legs: Default::default(),
+                numbers_given: 0,
+                feeds: vec![feed],
+                turns_seen: journal.state().turns,
+                sink: Sink { journal, editor: services.editor.clone(), held: Some(Vec::new()) },
+                shown: Default::default(),
+                queue: Default::default(),
+                // Prompts wait for the response that opens the thread.
+                driving: true,
+                turn: None,
+                waiting_bytes: 0,
+                last_turn_was_empty: false,
+                closed: false,
+                timers: Timers::start(thread.clone()),
+                deferred: Vec::new(),
+            }),
+        });
+        if let Some(gone) = stored.filter(|stored| *stored != mode) {
+            let now = menu.label(menu.default_mode());
+            thread.notice(&format!(
+                "The mode `{gone}` is not offered here, so your next prompt goes to {now}."
+            ));
+        }
+        thread
+    }
+
+    pub fn notice(&self, line: &str) {
+        self.with(|state| state.notice(line));
+    }
+
+    /// Starts the default agent. With `patience` that is waited for, but with a selector a
+    /// failure is no error: the user can choose another agent.
+    pub async fn wait_for_agent(
+        self: &Arc<Self>,
+        patience: Option<Duration>,
+    ) -> Result<(), RpcError> {
+        let warming = self.warm();
+        let Some(patience) = patience else { return Ok(()) };
+        match timeout(patience, warming).await {
+            Ok(Err(trouble)) if !self.menu.has_selector() => self.with(|state| {
+                let leg = state.selected_leg();
+                Err(state.explain(&[state.failed_from(leg, &trouble)]))
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Answers `session/new`.
+    pub fn start(self: &Arc<Self>, responder: Responder) {
+        self.introduce(responder, Some(&json::encode(&self.id)));
+    }
+
+    /// Answers `session/load`, or without `replay` `session/resume`. Waits for no agent.
+    pub async fn reopen(self: &Arc<Self>, replay: bool, responder: Responder) {
+        let (history, held) = self.with(|state| {
+            // What is held is in the journal too.
+            let held = state.sink.held.take().map(|held| if replay { Vec::new() } else { held });
+            (replay.then(|| state.sink.journal.replay()), held)
+        });
+        for (index, replayed) in history.into_iter().flatten().enumerate() {
+            match replayed {
+                Ok(replayed) => self.with(|state| state.replay(&replayed)),
+                Err(error) => {
+                    self.notice(&format!("The rest of this thread could not be read: {error}"));
+                    break;
+                }
+            }
+            // In a thread that was already open, live updates must not slip into the history.
+            if held.is_some() && (index % REPLAY_BATCH == 0 || !self.services.editor.has_room()) {
+                tokio::task::yield_now().await;
+                self.services.editor.room().await;
+            }
+        }
+        self.with(|state| state.sink.held = held);
+        self.introduce(responder, None);
+        drop(self.warm());
+        self.with(|state| {
+            if let Some(title) = state.sink.journal.state().title.clone() {
+                state.show_title(&title);
+            }
+        });
+        if self.services.client.replays_choices() {
+            self.with(|state| {
+                state.shown.replay =
+                    Some((Instant::now() + self.limits().reopen_replay, Vec::new()))
+            });
+        }
+    }
+
+    fn introduce(self: &Arc<Self>, responder: Responder, session_id: Option<&str>) {
+        self.with(|state| {
+            state.save();
+            responder.ok(&state.introduction(session_id));
+            if let Some(held) = state.sink.held.take() {
+                held.iter().for_each(|line| state.sink.send(&[line]));
+                tokio::spawn(self.clone().drive());
+            }
+            state.show_commands();
+            state.touch();
+        });
+    }
+
+    /// Whether the thread can stay as it is for an editor that opens it again with `setup`.
+    /// If so, its cards are forgotten, as the editor's are.
+    pub fn is_reusable(&self, setup: &Setup) -> bool {
+        self.with(|state| {
+            let is_reusable =
+                state.turn.is_some() || (state.setup == setup.params && state.is_up_to_date());
+            if is_reusable {
+                state
+                    .feeds
+                    .iter_mut()
+                    .for_each(|feed| feed.view = self.services.client.view(&state.roots[0]));
+            }
+            is_reusable
+        })
+    }
+
+    pub fn set_title(&self, title: &str) {
+        self.with(|state| {
+            state.sink.journal.append(Record::Title { text: title, by_user: true });
+            state.save();
+            state.show_title(title);
+            state.touch();
+        });
+    }
+
+    /// Ends its turns as cancelled, frees its legs and gives up the journal.
+    pub async fn close(&self) {
+        self.cancel(&self.id, None);
+        loop {
+            let ended = self.turns_ended.notified();
+            if self.with(|state| state.turn.is_none() && state.queue.is_empty()) {
+                break;
+            }
+            ended.await;
+        }
+        self.abort();
+    }
+
+    /// Closes it without waiting for its turn.
+    pub fn abort(&self) {
+        self.with(|state| {
+            state.closed = true;
+            (0..state.legs.len()).for_each(|leg| state.release(leg));
+            state.sink.journal.settle();
+        });
+    }
+
+    /// The agent of the selected mode, and the folder that it runs in.
+    pub fn place(&self) -> (Arc<proxy_config::Agent>, PathBuf) {
+        let agent = self.menu.config.agents[&self.selected_mode().agent].clone();
+        (agent, self.with(|state| state.roots[0].clone()))
+    }
+}
+
+impl State {
+    fn replay(&mut self, Replayed { child, update }: &Replayed) {
+        let feed = child.as_ref().map_or(ROOT, |child| self.feed_named(child));
+        let update = Object::parse(update).unwrap_or_default();
+        self.shown.has_plan |= update.raw("sessionUpdate") == Some("\"plan\"");
+        self.show(feed, &update, None);
+    }
+
+    /// Whether no other switchboard has added turns.
+    fn is_up_to_date(&mut self) -> bool {
+        let is_unchanged =
+            matches!(self.sink.journal.lease(), Ok(crate::transcript::Lease::Unchanged));
+        self.sink.journal.settle();
+        is_unchanged
+    }
+
+    fn show_title(&mut self, title: &str) {
+        self.show_text(
+            &json!({"sessionUpdate": "session_info_update", "title": title}).to_string(),
+        );
+    }
+}
+
+/// One line of bounded length: some agents take a whole prompt for a title.
+pub fn clean_title(title: &str) -> String {
+    text::headline(title, TITLE_CHARS)
+}

@@ -1,0 +1,138 @@
+//! A thread: puts its turns in order, and nothing else.
+
+mod attempt;
+mod children;
+mod errors;
+mod feed;
+mod inlet;
+mod legs;
+mod lifecycle;
+mod passing;
+mod prepare;
+mod requests;
+mod sending;
+mod settings;
+mod timers;
+mod turn;
+mod updates;
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use proxy_config::{Limits, Mode};
+use tokio::sync::Notify;
+
+pub use self::children::thread_of;
+pub use self::errors::store_error;
+use self::feed::{Feed, Sink};
+pub use self::lifecycle::{Setup, clean_title};
+use self::settings::Shown;
+use self::timers::Timers;
+use self::turn::{Prompt, Running};
+use crate::leg::Leg;
+use crate::normalize::Out;
+use crate::pool::Pool;
+use crate::route::Menu;
+use crate::secrets::Secrets;
+use crate::wire::Peer;
+use crate::wire::json::Object;
+
+/// What a thread needs to know about the editor.
+pub trait Client: Send + Sync {
+    fn view(&self, cwd: &Path) -> Box<dyn View>;
+
+    /// Whether the editor advertised this method, or it is not one that needs advertising.
+    fn serves(&self, method: &str, params: &Object) -> bool;
+
+    /// The nearest stop reason that the editor can parse.
+    fn stop_reason(&self, reason: &str) -> &'static str;
+
+    fn takes_boolean_options(&self) -> bool;
+
+    /// Whether it sets its saved choices on a thread that it has just reopened.
+    fn replays_choices(&self) -> bool;
+}
+
+/// Fits one session's output to the editor.
+pub trait View: Send {
+    fn update<'a>(&mut self, update: &Object<'a>, out: &mut Out<'a>);
+    fn permission(&mut self, params: &Object, out: &mut Out) -> String;
+    fn permission_answered(&mut self, id: &str, out: &mut Out);
+    fn terminal_created(&mut self, id: &str);
+}
+
+/// What all threads of one connection share.
+pub struct Services {
+    pub editor: Arc<Peer>,
+    pub client: Box<dyn Client>,
+    pub pool: Arc<Pool>,
+    pub secrets: Secrets,
+}
+
+/// The procedures that wait are its methods; the steps between the waits are [`State`]'s.
+pub struct Thread {
+    pub id: String,
+    services: Arc<Services>,
+    menu: Arc<Menu>,
+    state: Mutex<State>,
+    turns_ended: Notify,
+}
+
+struct State {
+    thread: Weak<Thread>,
+    services: Arc<Services>,
+    menu: Arc<Menu>,
+    /// The editor's parameters for the session. They hold secrets, so they stay in memory.
+    setup: String,
+    /// The cwd, then the additional directories.
+    roots: Vec<PathBuf>,
+    /// The id of the selected mode.
+    mode: String,
+    /// The mode of the latest attempt.
+    last_mode: Option<String>,
+    legs: IndexMap<String, Leg>,
+    numbers_given: u32,
+    /// The thread's own session, then those of its subagents.
+    feeds: Vec<Feed>,
+    sink: Sink,
+    shown: Shown,
+    queue: VecDeque<Prompt>,
+    /// Whether a task is working through the queue.
+    driving: bool,
+    turn: Option<Running>,
+    /// The bytes of the editor's messages that wait for a turn or for an agent.
+    waiting_bytes: usize,
+    /// The turns that this editor has been shown.
+    turns_seen: usize,
+    last_turn_was_empty: bool,
+    closed: bool,
+    timers: Timers,
+    /// Work that may call back into the thread, and so must wait for the lock's release.
+    deferred: Vec<Box<dyn FnOnce() + Send>>,
+}
+
+impl Thread {
+    fn with<T>(&self, step: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.state.lock();
+        let result = step(&mut state);
+        let deferred = std::mem::take(&mut state.deferred);
+        drop(state);
+        deferred.into_iter().for_each(|work| work());
+        result
+    }
+
+    fn limits(&self) -> &Limits {
+        &self.menu.config.limits
+    }
+
+    fn mode(&self, id: &str) -> &Mode {
+        &self.menu.config.modes[id]
+    }
+
+    fn selected_mode(&self) -> &Mode {
+        self.with(|state| self.mode(&state.mode))
+    }
+}

@@ -1,0 +1,256 @@
+//! An agent's requests to the editor: permissions, files, terminals and whatever else.
+
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use tokio::time::Instant;
+
+use super::State;
+use super::inlet::Source;
+use super::updates::normalizing;
+use crate::leg::elicitation_id;
+use crate::normalize::Out;
+use crate::wire::json::{self, Object};
+use crate::wire::{Message, RequestId, Responder, RpcError};
+
+pub const CANCELLED: &str = r#"{"outcome":{"outcome":"cancelled"}}"#;
+/// A larger file's old text is not worth keeping for a diff.
+const FILE_BYTES: usize = 1 << 20;
+
+/// What an answer means to the thread.
+enum Purpose {
+    /// With the options that allow the call.
+    Permission {
+        call: String,
+        allowing: Vec<String>,
+    },
+    Read {
+        path: PathBuf,
+        whole: bool,
+    },
+    CreateTerminal,
+    Other,
+}
+
+impl State {
+    pub(super) fn agent_request(
+        &mut self,
+        source: Source,
+        method: &str,
+        message: &Message,
+        responder: Responder,
+    ) {
+        self.heard(source, Instant::now());
+        if !self.services.client.serves(method, &message.params) {
+            return responder.fail(&RpcError::method_not_found(method));
+        }
+        let is_permission = method == "session/request_permission";
+        if is_permission && self.attempt(source).is_some_and(|attempt| attempt.cancel_sent) {
+            return responder.ok(CANCELLED);
+        }
+        let (line, purpose) = match is_permission {
+            true => self.permission(source, message),
+            false => {
+                (self.for_editor(source, message), self.purpose(source, method, &message.params))
+            }
+        };
+        let Some(request) = Message::parse(&line) else { return };
+        let thread = self.thread.clone();
+        let ticket = self.next_number();
+        let sent = responder.relay(&request, &self.services.editor, move |responder, reply| {
+            let reworded = thread.upgrade().and_then(|thread| {
+                thread.with(|state| state.answered(source, ticket, purpose, reply))
+            });
+            match reworded {
+                Some(error) => responder.fail(&error),
+                None => responder.forward(reply),
+            }
+        });
+        if let Some((link, id)) = self.link(source).zip(sent) {
+            link.asks.push(crate::leg::Ask { ticket, id, is_permission });
+        }
+    }
+
+    /// `message` with the editor's ids.
+    pub(super) fn for_editor(&self, source: Source, message: &Message) -> String {
+        let (feed, params) = (&self.feeds[source.feed], &message.params);
+        let call =
+            params.str("toolCallId").and_then(|id| feed.assembler.editor_id(source.link, &id));
+        let call = call.map(|id| json::encode(&id));
+        let link = self.legs[source.leg].link.as_ref();
+        let elicitation = link.and_then(|link| elicitation_id(&link.process, params));
+        message.with_params(&[
+            ("sessionId", Some(&feed.id_json)),
+            ("toolCallId", call.as_deref().or(params.raw("toolCallId"))),
+            ("elicitationId", elicitation.as_deref().or(params.raw("elicitationId"))),
+        ])
+    }
+
+    fn permission(&mut self, source: Source, message: &Message) -> (String, Purpose) {
+        let call = message.params.object("toolCall").unwrap_or_default();
+        let mapped = self.map_tool_sessions(source, &call);
+        let call = mapped.as_deref().and_then(Object::parse).unwrap_or(call);
+        self.observe(source, "tool_call", &call);
+
+        let (leg, assembler) = (&self.legs[source.leg], &mut self.feeds[source.feed].assembler);
+        // Only now is a read no race: the agent is waiting.
+        for path in assembler.files_to_read(normalizing(leg, source), &call) {
+            if let Some(text) = read_within(&self.roots, &path) {
+                assembler.file_read(&path, text.as_deref());
+            }
+        }
+        let mut first = Out::new();
+        let permission = assembler.permission_request(
+            normalizing(leg, source),
+            &call,
+            Instant::now(),
+            &mut first,
+        );
+        self.publish_all(source.feed, Some(source.leg), first);
+
+        let feed = &mut self.feeds[source.feed];
+        let params = message
+            .params
+            .with(&[("sessionId", Some(&feed.id_json)), ("toolCall", Some(&permission.tool_call))]);
+        let mut first = Out::new();
+        let params = feed.view.permission(&Object::parse(&params).unwrap_or_default(), &mut first);
+        self.write_fitted(source.feed, first);
+
+        let options =
+            message.params.array("options").into_iter().flatten().filter_map(Object::parse);
+        let allowing = options
+            .filter(|option| !option.str("kind").is_some_and(|kind| kind.starts_with("reject")));
+        let allowing =
+            allowing.filter_map(|option| Some(option.str("optionId")?.into_owned())).collect();
+        (
+            message.root.with(&[("params", Some(&params))]),
+            Purpose::Permission { call: permission.id, allowing },
+        )
+    }
+
+    fn purpose(&mut self, source: Source, method: &str, params: &Object) -> Purpose {
+        let path = params.str("path").map(|path| PathBuf::from(&*path));
+        match (method, path) {
+            ("fs/read_text_file", Some(path)) => {
+                let whole = params.get("limit").is_none()
+                    && params.get("line").is_none_or(|line| line == "1");
+                return Purpose::Read { path, whole };
+            }
+            ("fs/write_text_file", Some(path)) => {
+                if let Some(text) = params.str("content") {
+                    self.feeds[source.feed].assembler.file_written(&path, &text);
+                }
+            }
+            ("terminal/create", _) => return Purpose::CreateTerminal,
+            ("terminal/release", _) => {
+                if let Some((link, id)) = self.link(source).zip(params.str("terminalId")) {
+                    link.terminals.remove(&(source.feed, id.into_owned()));
+                }
+            }
+            _ => {}
+        }
+        Purpose::Other
+    }
+
+    /// Returns the error to send instead of the editor's, if there is one.
+    fn answered(
+        &mut self,
+        source: Source,
+        ticket: u32,
+        purpose: Purpose,
+        reply: &Message,
+    ) -> Option<RpcError> {
+        if let Some(link) = self.link(source) {
+            link.asks.retain(|ask| ask.ticket != ticket);
+        }
+        self.heard(source, Instant::now());
+        let result = || reply.root.object("result");
+        match purpose {
+            Purpose::Permission { call, allowing } => {
+                let chosen = result().and_then(|result| result.object("outcome")?.str("optionId"));
+                self.permission_answered(
+                    source,
+                    &call,
+                    chosen.is_some_and(|id| allowing.iter().any(|ok| *ok == id)),
+                );
+            }
+            Purpose::Read { path, whole } => {
+                let assembler = &mut self.feeds[source.feed].assembler;
+                match reply.outcome() {
+                    Ok(text) if whole && text.len() <= FILE_BYTES => {
+                        assembler.file_read(&path, Some(&result()?.str("content")?));
+                    }
+                    Err(error) if error.code == RpcError::NOT_FOUND => {
+                        assembler.file_read(&path, None);
+                        // Gemini knows a missing file only by these words.
+                        const PHRASE: &str = "Resource not found";
+                        let message = format!("{PHRASE}: {error}");
+                        return (!error.message.contains(PHRASE))
+                            .then_some(RpcError { message, ..error });
+                    }
+                    _ => {}
+                }
+            }
+            Purpose::CreateTerminal => {
+                let id = result()?.str("terminalId")?.into_owned();
+                self.feeds[source.feed].view.terminal_created(&id);
+                match self.link(source) {
+                    Some(link) => drop(link.terminals.insert((source.feed, id))),
+                    None => self.release_terminal(source.feed, &id),
+                }
+            }
+            Purpose::Other => {}
+        }
+        None
+    }
+
+    fn permission_answered(&mut self, source: Source, call: &str, allowed: bool) {
+        if let Some(attempt) = self.attempt(source) {
+            attempt.just_approved = allowed;
+        }
+        let (mut fitted, mut updates) = (Out::new(), Out::new());
+        let feed = &mut self.feeds[source.feed];
+        feed.view.permission_answered(call, &mut fitted);
+        feed.assembler.permission_answered(call, allowed, &mut updates);
+        self.write_fitted(source.feed, fitted);
+        self.publish_all(source.feed, Some(source.leg), updates);
+    }
+
+    pub(super) fn release_terminal(&self, feed: usize, id: &str) {
+        let params = json::object([
+            ("sessionId", self.feeds[feed].id_json.as_str()),
+            ("terminalId", &json::encode(id)),
+        ]);
+        drop(self.services.editor.call("terminal/release", &params));
+    }
+
+    /// Takes a request back from the editor, and tells the agent that it was cancelled.
+    pub(super) fn withdraw(&mut self, id: RequestId, is_permission: bool) {
+        let editor = self.services.editor.clone();
+        self.deferred.push(Box::new(move || {
+            let error = RpcError::new(RpcError::CANCELLED, "Request cancelled");
+            editor.withdraw(id, if is_permission { Ok(CANCELLED) } else { Err(&error) });
+        }));
+    }
+}
+
+/// The text of a file under one of `roots`, or `Some(None)` if there is no file there.
+fn read_within(roots: &[PathBuf], path: &Path) -> Option<Option<String>> {
+    let (existing, real) =
+        path.ancestors().find_map(|part| Some((part, part.canonicalize().ok()?)))?;
+    if !roots.iter().filter_map(|root| root.canonicalize().ok()).any(|root| real.starts_with(root))
+    {
+        return None;
+    }
+    if existing != path {
+        return path
+            .symlink_metadata()
+            .is_err_and(|error| error.kind() == ErrorKind::NotFound)
+            .then_some(None);
+    }
+    // Opening a pipe would block.
+    real.metadata().ok().filter(|file| file.is_file() && file.len() <= FILE_BYTES as u64)?;
+    let mut text = String::new();
+    std::fs::File::open(real).ok()?.read_to_string(&mut text).ok()?;
+    Some(Some(text))
+}

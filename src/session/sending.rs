@@ -1,0 +1,211 @@
+//! Sends a prompt to its agent, behind whatever that agent has missed.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use proxy_config::Mode;
+use serde_json::json;
+use tokio::sync::oneshot;
+use tokio::time::Instant;
+
+use super::State;
+use super::attempt::{Attempt, Failover, Request, count};
+use super::feed::ROOT;
+use super::inlet::Source;
+use crate::leg::{Origin, Tag, Trouble, adapt_prompt};
+use crate::pool::{Process, Work};
+use crate::route::command::is_command;
+use crate::route::failure::Signs;
+use crate::transcript::{Handover, Record};
+use crate::wire::json;
+use crate::wire::{RpcError, splice};
+
+/// What a leg has missed.
+enum Catchup {
+    Nothing,
+    Sent(Handover),
+    /// An agent knows a slash command only in the first block.
+    Waits,
+}
+
+impl State {
+    /// Resolves to the agent's whole response.
+    pub(super) fn send_prompt(
+        &mut self,
+        leg: usize,
+        request: &Request,
+        mode: &Mode,
+        failover: Option<Failover>,
+    ) -> Result<oneshot::Receiver<String>, Trouble> {
+        let Some(link) = &self.legs[leg].link else { return Err(self.lost(leg)) };
+        let (process, source) =
+            (Arc::clone(&link.process), Source { leg, link: link.number, feed: ROOT });
+        let (agent, is_first) = (process.agent.name.as_str(), !link.prompted);
+        let is_rebuilt = is_first && link.origin == Origin::Rebuilt;
+        let journal = &mut self.sink.journal;
+        if is_first && link.origin != Origin::Restored {
+            journal.append(Record::Leg { agent, session_id: &link.session });
+        }
+
+        let first_text =
+            request.first_text.map(Cow::from).or_else(|| request.blocks.first()?.str("text"));
+        let is_command = first_text.is_some_and(|text| is_command(&text));
+        let catchup = match journal.missed(agent) {
+            None => Catchup::Nothing,
+            Some(_) if is_command || request.blocks.is_empty() => Catchup::Waits,
+            Some(missed) => match missed.handover(self.menu.config.limits.handover_size) {
+                Ok(handover) if handover.turns + handover.omitted_turns == 0 => Catchup::Nothing,
+                Ok(handover) => Catchup::Sent(handover),
+                Err(error) => {
+                    return Err(Trouble::Refused(RpcError::internal(format!(
+                        "its hand-over could not be read: {error}"
+                    ))));
+                }
+            },
+        };
+        let tag = journal
+            .state()
+            .last_agent
+            .as_ref()
+            .filter(|_| is_first)
+            .map(|_| Tag::new(agent, journal.state().turns));
+        let is_move = journal.state().last_agent.as_ref().is_some_and(|last| last != agent)
+            || self.last_mode.as_ref().is_some_and(|last| *last != mode.id);
+        journal.append(Record::Attempt {
+            agent,
+            mode: &mode.id,
+            caught_up: !matches!(catchup, Catchup::Waits),
+        });
+
+        if let Some((failed_mode, _, false)) = failover
+            && self.mode == failed_mode.id
+        {
+            self.select(mode);
+            self.show_options();
+        }
+        if is_move || is_rebuilt || failover.is_some() || !matches!(catchup, Catchup::Nothing) {
+            self.announce_move(leg, mode, &catchup, failover, is_move, is_rebuilt);
+        }
+        if self.last_mode.as_ref() != Some(&mode.id) {
+            self.last_mode = Some(mode.id.clone());
+        }
+
+        let link = self.legs[leg].link.as_mut().expect("nothing above unlinks");
+        let mut left_out = std::mem::take(&mut link.left_out);
+        let blocks = blocks_for(&process, request, &catchup, &mut left_out);
+        let carried_handover = matches!(catchup, Catchup::Sent(_));
+        (link.prompted, link.handed_over) = (true, link.handed_over || carried_handover);
+        if let Some(tag) = tag {
+            link.tag = tag;
+        }
+
+        let (message, (sender, receiver)) = (request.message, oneshot::channel());
+        let [old_id, old_session, old_blocks] =
+            [message.id(), message.params.raw("sessionId"), message.params.raw("prompt")]
+                .map(|part| part.expect("it was routed by these"));
+        let write = |id: &str| {
+            let blocks = blocks.as_deref().unwrap_or(old_blocks);
+            process.peer.send(&splice(
+                message.text(),
+                [(old_id, id), (old_session, &link.session_json), (old_blocks, blocks)],
+            ));
+        };
+        process
+            .peer
+            .request_with(Some(old_id), write, |reply| drop(sender.send(reply.text().to_owned())));
+
+        if !left_out.is_empty() {
+            self.notice(&format!(
+                "Left out, because {} does not take it: {}.",
+                process.agent.label,
+                left_out.join(", ")
+            ));
+        }
+        let turn = self.turn.as_mut().expect("an attempt is part of a turn");
+        turn.attempt = Some(Attempt {
+            source,
+            is_command,
+            carried_handover,
+            has_output: false,
+            ran_tools: false,
+            cancel_sent: false,
+            just_approved: false,
+            silent_since: Some(Instant::now()),
+            signs: Signs::default(),
+            _work: Work::new(&process),
+            process,
+        });
+        self.touch();
+        Ok(receiver)
+    }
+
+    fn announce_move(
+        &mut self,
+        leg: usize,
+        mode: &Mode,
+        catchup: &Catchup,
+        failover: Option<Failover>,
+        is_move: bool,
+        is_rebuilt: bool,
+    ) {
+        let (label, options) = (self.menu.label(mode), &self.legs[leg].options);
+        let permission = options.offer().and_then(|offer| offer.permission());
+        let permission =
+            permission.map(|option| format!(" (permissions: {})", option.name_of(&option.current)));
+        let verb = if is_move || failover.is_some() { "Moved to" } else { "Continuing with" };
+        let handed = match catchup {
+            Catchup::Nothing => "Nothing to hand over".to_owned(),
+            Catchup::Waits => "The hand-over waits, because this is a slash command".to_owned(),
+            Catchup::Sent(Handover { turns, omitted_turns: 0, .. }) => {
+                format!("Handed over {}", count(*turns, "turn"))
+            }
+            Catchup::Sent(Handover { turns, omitted_turns, .. }) => {
+                format!("Handed over {turns} of {} turns", turns + omitted_turns)
+            }
+        };
+        if let Some((_, cause, _)) = failover {
+            self.notice(&cause.what);
+        }
+        if is_rebuilt {
+            let agent = &self.legs[leg].agent.label;
+            self.notice(&format!("{agent} could not restore its session, so its context was rebuilt from this thread."));
+        }
+        self.notice_of_kind(
+            "switch_mode",
+            &format!("{verb} {label}{}. {handed}.", permission.unwrap_or_default()),
+        );
+        // The last agent's plan would never be ticked off.
+        if is_move && self.last_leg_was_not(leg) && std::mem::take(&mut self.shown.has_plan) {
+            self.publish_all(ROOT, None, vec![r#"{"sessionUpdate":"plan","entries":[]}"#.into()]);
+        }
+    }
+
+    fn last_leg_was_not(&self, leg: usize) -> bool {
+        let last = self.last_mode.as_ref().map(|id| &self.menu.config.modes[id].agent);
+        last != Some(&self.legs[leg].agent.name)
+    }
+}
+
+/// The prompt for this agent, if it is not the editor's own.
+fn blocks_for(
+    process: &Process,
+    request: &Request,
+    catchup: &Catchup,
+    left_out: &mut Vec<String>,
+) -> Option<String> {
+    let mut blocks: Vec<Cow<str>> = Vec::with_capacity(request.blocks.len() + 1);
+    if let Catchup::Sent(handover) = catchup {
+        blocks.push(json!({"type": "text", "text": handover.text}).to_string().into());
+    }
+    for (index, block) in request.blocks.iter().enumerate() {
+        let changed = match request.first_text.filter(|_| index == 0) {
+            Some("") => continue,
+            Some(text) => Some(block.with(&[("text", Some(&json::encode(text)))])),
+            None => adapt_prompt(block, &process.agent, process.hello(), left_out),
+        };
+        blocks.push(changed.map_or(block.text().into(), Cow::from));
+    }
+    let is_changed =
+        request.first_text.is_some() || blocks.iter().any(|block| matches!(block, Cow::Owned(_)));
+    is_changed.then(|| json::join(blocks))
+}

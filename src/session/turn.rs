@@ -1,0 +1,291 @@
+//! A turn: one prompt, tried on its mode and then on that mode's fallbacks.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use proxy_config::Mode;
+use tokio_util::sync::CancellationToken;
+
+use super::attempt::{Attempt, Ended, Request};
+use super::errors::{Failed, store_error};
+use super::feed::ROOT;
+use super::{State, Thread};
+use crate::normalize::id_digest;
+use crate::route::command::Command;
+use crate::route::failure::{Class, Failure};
+use crate::transcript::{Lease, Outcome, Record, StoreError};
+use crate::wire::json::{self, Object};
+use crate::wire::{Message, Responder, RpcError};
+
+/// How often a lease that another switchboard is about to give up is asked for.
+const LEASE_POLL: Duration = Duration::from_millis(25);
+
+pub struct Prompt {
+    line: String,
+    responder: Responder,
+    pub cancel: CancellationToken,
+}
+
+pub struct Running {
+    pub cancel: CancellationToken,
+    /// The mode that is being tried.
+    pub mode: String,
+    pub attempt: Option<Attempt>,
+}
+
+pub enum Answer {
+    /// The agent's whole response.
+    Agent(String),
+    /// A stop reason of our own.
+    Own(&'static str),
+}
+
+impl Thread {
+    /// Queues a prompt. Turns run one at a time, in order.
+    pub fn prompt(self: &Arc<Self>, message: &Message, responder: Responder) {
+        let cancel = CancellationToken::new();
+        let token = cancel.clone();
+        responder.on_cancel(move || token.cancel());
+        self.with(|state| {
+            if let Err(full) = state.admit(message.text().len()) {
+                return responder.fail(&full);
+            }
+            state.queue.push_back(Prompt { line: message.text().to_owned(), responder, cancel });
+            if !std::mem::replace(&mut state.driving, true) {
+                tokio::spawn(self.clone().drive());
+            }
+        });
+    }
+
+    pub(super) async fn drive(self: Arc<Self>) {
+        while let Some(Prompt { line, responder, cancel }) = self.with(State::begin_turn) {
+            let answer = AssertUnwindSafe(self.turn(&line, &cancel)).catch_unwind().await;
+            let answer = answer
+                .unwrap_or_else(|_| Err(RpcError::internal("The turn met a bug; see the log")));
+            self.with(|state| {
+                state.turn = None;
+                state.save();
+                state.touch();
+            });
+            match answer {
+                Ok(Answer::Agent(line)) => {
+                    responder.forward(&Message::parse(&line).unwrap_or_default())
+                }
+                Ok(Answer::Own(reason)) => {
+                    responder.ok(&json::object([("stopReason", json::encode(reason).as_str())]))
+                }
+                Err(error) => responder.fail(&error),
+            }
+        }
+        self.turns_ended.notify_waiters();
+    }
+
+    async fn turn(
+        self: &Arc<Self>,
+        line: &str,
+        cancel: &CancellationToken,
+    ) -> Result<Answer, RpcError> {
+        let message = Message::parse(line).unwrap_or_default();
+        let blocks = message
+            .params
+            .array("prompt")
+            .and_then(|blocks| blocks.into_iter().map(Object::parse).collect());
+        let blocks: Vec<Object> = blocks
+            .ok_or_else(|| RpcError::invalid_params("`prompt` must be a list of content blocks"))?;
+        let mut mode = self.selected_mode();
+        self.lease().await?;
+
+        let first_text = blocks.first().and_then(|block| block.str("text")).unwrap_or_default();
+        let command = Command::parse(&first_text, self.menu.has_selector());
+        let mut request = Request { message: &message, blocks: &blocks, first_text: None, cancel };
+        let is_aside = matches!(command, Some(Command::Ask { .. }));
+        match command {
+            Some(Command::Ask { mode: id, prompt } | Command::Use { mode: id, prompt })
+                if !prompt.is_empty() || blocks.len() > 1 =>
+            {
+                mode = self.menu.find(id).map_err(RpcError::invalid_params)?;
+                request.first_text = Some(prompt);
+                self.with(|state| state.head_for(mode, is_aside));
+            }
+            Some(command) => {
+                let said = self.obey(command).await?;
+                self.with(|state| state.answer_command(&message, &said));
+                return Ok(Answer::Own("end_turn"));
+            }
+            None => {}
+        }
+        self.with(|state| state.record_prompt(&message));
+        self.try_modes(&request, mode, is_aside).await
+    }
+
+    /// Carries out a command that needs no agent's turn, and says what came of it.
+    async fn obey(self: &Arc<Self>, command: Command<'_>) -> Result<String, RpcError> {
+        match command {
+            Command::Use { mode, .. } if !mode.is_empty() => {
+                self.choose_mode(mode)?;
+                return Ok(format!(
+                    "Your next prompt goes to **{}**.",
+                    self.menu.label(self.mode(mode))
+                ));
+            }
+            Command::Ask { .. } => {
+                return Err(RpcError::invalid_params(
+                    "Give a mode and a prompt: `/ask MODE prompt`",
+                ));
+            }
+            Command::Set { option, value } => {
+                let prefix = self.with(|state| state.selector(|selector| selector.prefix()));
+                let id = format!("{prefix}{}", option.strip_prefix(&prefix).unwrap_or(option));
+                self.choose_option(&id, &value.into()).await?;
+            }
+            Command::Show | Command::Use { .. } => {}
+        }
+        Ok(self.with(|state| state.selector(|selector| selector.describe())))
+    }
+
+    async fn try_modes(
+        self: &Arc<Self>,
+        request: &Request<'_>,
+        first: &Mode,
+        is_aside: bool,
+    ) -> Result<Answer, RpcError> {
+        let fallbacks = || first.fallback.iter().filter_map(|id| self.menu.get(id));
+        let paused = |mode: &Mode| self.services.pool.paused_until(&mode.agent);
+        let mut failures: Vec<Failed> = Vec::new();
+        for mode in [first].into_iter().chain(fallbacks()) {
+            let may_pass_over = match failures.is_empty() {
+                true => fallbacks().any(|fallback| paused(fallback).is_none()),
+                // Another model of the same agent may have quota of its own.
+                false => mode.agent != first.agent,
+            };
+            if let Some(reset) = may_pass_over.then(|| paused(mode)).flatten() {
+                let failure = Failure {
+                    class: Class::Quota,
+                    reason: "it said so earlier".into(),
+                    resets_at: Some(reset),
+                };
+                failures.push(self.with(|state| {
+                    let leg = state.leg_for(mode);
+                    state.failed(leg, failure)
+                }));
+                continue;
+            }
+            let failover = failures.first().map(|cause| (first, cause, is_aside));
+            match self.attempt(request, mode, failover).await {
+                Ended::Answered(answer) => return Ok(answer),
+                Ended::Failed(failed) => {
+                    let is_final =
+                        !failed.may_fail_over() && (failures.is_empty() || failed.attempted);
+                    failures.push(*failed);
+                    if is_final {
+                        break;
+                    }
+                }
+            }
+        }
+        Err(self.with(|state| state.give_up(&failures)))
+    }
+
+    /// Takes the right to run a turn, which another switchboard keeps for a moment after its own.
+    async fn lease(&self) -> Result<(), RpcError> {
+        let mut patience = self.limits().journal_flush * 3;
+        loop {
+            match self.with(State::lease) {
+                Err(StoreError::Busy) if !patience.is_zero() => {
+                    tokio::time::sleep(LEASE_POLL).await
+                }
+                leased => return leased.map_err(store_error),
+            }
+            patience = patience.saturating_sub(LEASE_POLL);
+        }
+    }
+}
+
+impl State {
+    /// Counts a message that has to wait. An empty queue takes one of any size.
+    pub(super) fn admit(&mut self, bytes: usize) -> Result<(), RpcError> {
+        if self.waiting_bytes >= self.menu.config.limits.queue_size {
+            return Err(RpcError::internal(
+                "Too much is already waiting in this thread (`limits.queue_size`)",
+            ));
+        }
+        self.waiting_bytes += bytes;
+        Ok(())
+    }
+
+    fn begin_turn(&mut self) -> Option<Prompt> {
+        let prompt = self.queue.pop_front();
+        self.driving = prompt.is_some();
+        let prompt = prompt?;
+        self.waiting_bytes -= prompt.line.len();
+        self.turn =
+            Some(Running { cancel: prompt.cancel.clone(), mode: self.mode.clone(), attempt: None });
+        // Zed can miss a list that comes right behind the response that names the session.
+        if !std::mem::replace(&mut self.shown.commands_repeated, true) {
+            self.show_commands();
+        }
+        Some(prompt)
+    }
+
+    fn lease(&mut self) -> Result<(), StoreError> {
+        if self.sink.journal.lease()? == Lease::Unchanged {
+            return Ok(());
+        }
+        for digest in self.sink.journal.take_tool_ids(id_digest) {
+            self.feeds[ROOT].assembler.reserve(digest);
+        }
+        self.sink.journal.append(Record::Mode { id: &self.mode });
+        let added = self.sink.journal.state().turns.saturating_sub(self.turns_seen);
+        if added > 0 {
+            // An agent reads the other editor's turns only when its session is restored.
+            (0..self.legs.len()).for_each(|leg| self.release(leg));
+            let turns = super::attempt::count(added, "turn");
+            self.notice(&format!(
+                "This thread has {turns} more from another window. Reopen it to see them here."
+            ));
+            self.turns_seen += added;
+        }
+        Ok(())
+    }
+
+    fn head_for(&mut self, mode: &Mode, is_aside: bool) {
+        if !is_aside {
+            self.select(mode);
+            self.show_options();
+        }
+    }
+
+    fn record_prompt(&mut self, message: &Message) {
+        self.sink
+            .journal
+            .append(Record::Prompt { blocks: message.params.get("prompt").unwrap_or("[]") });
+        self.turns_seen += 1;
+        self.feeds[ROOT].assembler.begin_turn();
+        self.touch();
+    }
+
+    fn answer_command(&mut self, message: &Message, said: &str) {
+        self.record_prompt(message);
+        self.show_options();
+        self.say(said);
+        self.sink
+            .journal
+            .append(Record::End { outcome: Outcome::Stopped("end_turn"), heard: false });
+    }
+
+    fn give_up(&mut self, failures: &[Failed]) -> RpcError {
+        let error = self.explain(failures);
+        if !failures.iter().any(|failed| failed.attempted) {
+            self.sink
+                .journal
+                .append(Record::End { outcome: Outcome::Failed(&error.message), heard: false });
+        }
+        // Zed shows a fixed text for this code, which does not say whose login is needed.
+        if error.code == RpcError::AUTH_REQUIRED {
+            self.notice(&error.message);
+        }
+        error
+    }
+}

@@ -1,0 +1,75 @@
+//! Splits a byte stream into lines of bounded length.
+
+use std::io;
+
+use bytes::{Buf, BytesMut};
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+const READ_SIZE: usize = 64 << 10;
+/// How much of each end of an overlong line is kept, to tell whose it was.
+const END_SIZE: usize = 1024;
+
+pub enum Line {
+    Whole(BytesMut),
+    TooLong { head: Vec<u8>, tail: Vec<u8> },
+}
+
+pub struct Lines {
+    buffer: BytesMut,
+    /// How much of the buffer is known to hold no newline.
+    searched: usize,
+    /// The start of the overlong line that is being skipped.
+    skipping: Option<Vec<u8>>,
+    max: usize,
+    grown: bool,
+}
+
+impl Lines {
+    pub fn new(max: usize) -> Self {
+        Self { buffer: BytesMut::new(), searched: 0, skipping: None, max, grown: false }
+    }
+
+    /// Reads once; `false` at the end of the stream, where a last line needs no newline.
+    pub async fn fill(&mut self, input: &mut (impl AsyncRead + Unpin)) -> io::Result<bool> {
+        self.grown |= self.buffer.len() > READ_SIZE;
+        if self.grown && self.buffer.len() <= READ_SIZE {
+            // One large message must not cost its size for the rest of the day.
+            self.buffer = BytesMut::from(&self.buffer[..]);
+            self.grown = false;
+        }
+        if self.buffer.capacity() - self.buffer.len() < READ_SIZE / 4 {
+            self.buffer.reserve(READ_SIZE);
+        }
+        let more = input.read_buf(&mut self.buffer).await? > 0;
+        if !more {
+            self.buffer.extend_from_slice(b"\n");
+        }
+        Ok(more)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.buffer.is_empty()
+    }
+
+    pub fn next(&mut self) -> Option<Line> {
+        let Some(found) = memchr::memchr(b'\n', &self.buffer[self.searched..]) else {
+            if self.skipping.is_some() || self.buffer.len() > self.max {
+                self.skipping.get_or_insert_with(|| head(&self.buffer));
+                self.buffer.advance(self.buffer.len().saturating_sub(END_SIZE));
+            }
+            self.searched = self.buffer.len();
+            return None;
+        };
+        let line = self.buffer.split_to(std::mem::take(&mut self.searched) + found);
+        self.buffer.advance(1);
+        if self.skipping.is_none() && line.len() <= self.max {
+            return Some(Line::Whole(line));
+        }
+        let head = self.skipping.take().unwrap_or_else(|| head(&line));
+        Some(Line::TooLong { head, tail: line[line.len().saturating_sub(END_SIZE)..].to_vec() })
+    }
+}
+
+fn head(line: &[u8]) -> Vec<u8> {
+    line[..line.len().min(END_SIZE)].to_vec()
+}

@@ -1,0 +1,102 @@
+//! Reads a peer, and hands its requests and notifications on.
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use tokio::io::AsyncRead;
+
+use super::{Frame, Frames, Message, Peer, Responder, RpcError};
+
+/// Past this many queued bytes a reader lets the writer go first.
+const BATCH_BYTES: usize = 32 << 10;
+
+pub trait Handler {
+    /// A request, with its responder, or a notification.
+    fn message(&self, method: &str, message: &Message, responder: Option<Responder>);
+
+    /// A notification that was skipped because it is `why`.
+    fn lost(&self, remains: &Message, why: &str);
+
+    /// A line with no message in it.
+    fn noise(&self, line: &str);
+}
+
+impl Peer {
+    /// Reads until the end of `input`. While `downstream` is full, nothing is read.
+    pub async fn listen(
+        self: &Arc<Self>,
+        mut input: impl AsyncRead + Unpin,
+        downstream: Option<&Peer>,
+        handler: &impl Handler,
+    ) -> io::Result<()> {
+        let mut frames = Frames::new(self.capacity.message_bytes);
+        loop {
+            match downstream {
+                Some(downstream) if downstream.queued() > BATCH_BYTES => {
+                    tokio::task::yield_now().await;
+                    downstream.room().await;
+                }
+                Some(downstream) => downstream.room().await,
+                None => self.reserve().await,
+            }
+            let more = frames.fill(&mut input).await?;
+            let mut has_id = false;
+            while frames.next(&mut |frame| has_id |= self.receive_contained(frame, handler)) {
+                // The task that a request starts or a response wakes acts before the next message.
+                if std::mem::take(&mut has_id) && !frames.is_empty() {
+                    tokio::task::yield_now().await;
+                }
+            }
+            if !more {
+                return Ok(());
+            }
+        }
+    }
+
+    /// A bug that one message meets must not end the connection. Tells whether it had an id.
+    fn receive_contained(self: &Arc<Self>, frame: Frame, handler: &impl Handler) -> bool {
+        let has_id = matches!(&frame, Frame::Message(message) if message.id().is_some());
+        if catch_unwind(AssertUnwindSafe(|| self.receive(frame, handler))).is_err() {
+            tracing::error!("a message was dropped by a panic");
+        }
+        has_id
+    }
+
+    fn receive(self: &Arc<Self>, frame: Frame, handler: &impl Handler) {
+        let (message, lost) = match frame {
+            Frame::Message(message) => (message, None),
+            Frame::Lost { remains, why } => (remains, Some(why)),
+            Frame::Noise(line) => return handler.noise(line),
+        };
+        if let Some(tap) = self.tap.as_ref().filter(|_| lost.is_none()) {
+            tap.received(message.text());
+        }
+        match (message.method(), message.id(), lost) {
+            (None, Some(_), _) => self.settle(message),
+            (_, None, Some(why)) => handler.lost(message, why),
+            (None, None, None) => tracing::warn!(
+                error = message.root.raw("error"),
+                "the peer could not read a message"
+            ),
+            (Some(method), None, None) if method == "$/cancel_request" => self.cancelled(message),
+            (Some(method), None, None) => handler.message(&method, message, None),
+            (Some(method), Some(id), _) => match (Responder::new(self, id), lost) {
+                (Some(responder), None) => handler.message(&method, message, Some(responder)),
+                (Some(responder), Some(why)) => {
+                    let error = format!("The request was skipped: it is {why}");
+                    responder.fail(&RpcError::new(RpcError::INVALID_REQUEST, error));
+                }
+                (None, _) => {}
+            },
+        }
+    }
+
+    fn cancelled(&self, message: &Message) {
+        let id = message.params.get("requestId");
+        let cancel = id.and_then(|id| self.tables.lock().received.get_mut(id)?.take());
+        if let Some(cancel) = cancel {
+            cancel();
+        }
+    }
+}

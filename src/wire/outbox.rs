@@ -1,0 +1,85 @@
+//! The bytes that wait for one peer.
+
+use std::io;
+
+use parking_lot::Mutex;
+use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::sync::Notify;
+
+/// A buffer that grew past this is freed, not reused.
+const KEPT_CAPACITY: usize = 256 << 10;
+
+#[derive(Default)]
+pub struct Outbox {
+    queue: Mutex<Queue>,
+    filled: Notify,
+    drained: Notify,
+}
+
+#[derive(Default)]
+struct Queue {
+    waiting: Vec<u8>,
+    /// What waits, and what is being written.
+    bytes: usize,
+    closed: bool,
+}
+
+impl Outbox {
+    /// Queues one line. Senders keep the queue bounded, with [`Self::len`] or [`Self::below`].
+    pub fn push(&self, pieces: &[&str]) {
+        let mut queue = self.queue.lock();
+        if queue.closed {
+            return;
+        }
+        if queue.waiting.is_empty() {
+            self.filled.notify_one();
+        }
+        let length = pieces.iter().map(|piece| piece.len()).sum::<usize>() + 1;
+        queue.bytes += length;
+        queue.waiting.reserve(length);
+        for piece in pieces {
+            queue.waiting.extend_from_slice(piece.as_bytes());
+        }
+        queue.waiting.push(b'\n');
+    }
+
+    pub fn len(&self) -> usize {
+        self.queue.lock().bytes
+    }
+
+    /// Waits until fewer than `bytes` are queued.
+    pub async fn below(&self, bytes: usize) {
+        while self.len() >= bytes {
+            let drained = self.drained.notified();
+            if self.len() >= bytes {
+                drained.await;
+            }
+        }
+    }
+
+    /// Writes what is queued, until writing fails. From then on lines are dropped.
+    pub async fn write_to(&self, mut output: impl AsyncWrite + Unpin) -> io::Error {
+        let mut batch = Vec::new();
+        loop {
+            self.filled.notified().await;
+            std::mem::swap(&mut batch, &mut self.queue.lock().waiting);
+            if let Err(error) = self.write(&mut output, &batch).await {
+                *self.queue.lock() = Queue { closed: true, ..Queue::default() };
+                self.drained.notify_waiters();
+                return error;
+            }
+            batch.clear();
+            if batch.capacity() > KEPT_CAPACITY {
+                batch = Vec::new();
+            }
+        }
+    }
+
+    async fn write(&self, output: &mut (impl AsyncWrite + Unpin), batch: &[u8]) -> io::Result<()> {
+        output.write_all(batch).await?;
+        output.flush().await?;
+        self.queue.lock().bytes -= batch.len();
+        self.drained.notify_waiters();
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+//! The duty to answer one request.
+
+use std::sync::Arc;
+
+use super::json::Object;
+use super::{Message, Peer, RequestId, RpcError, splice};
+
+/// Answering consumes it, and dropping it answers with an error: each request gets exactly one
+/// response.
+pub struct Responder {
+    peer: Arc<Peer>,
+    /// As JSON text; empty once answered.
+    id: String,
+}
+
+impl Responder {
+    /// `None` if the peer has too many requests open; it has then been told.
+    pub(super) fn new(peer: &Arc<Peer>, id: &str) -> Option<Self> {
+        let responder = Self { peer: peer.clone(), id: id.to_owned() };
+        let mut tables = peer.tables.lock();
+        if tables.received.len() >= peer.capacity.requests {
+            drop(tables);
+            responder.fail(&peer.too_many_requests());
+            return None;
+        }
+        let _reused = tables.received.insert(id.to_owned(), None);
+        drop(tables);
+        Some(responder)
+    }
+
+    /// Sets what `$/cancel_request` does. By default it does nothing, which is allowed.
+    pub fn on_cancel(&self, cancel: impl FnOnce() + Send + 'static) {
+        if let Some(slot) = self.peer.tables.lock().received.get_mut(&self.id) {
+            *slot = Some(Box::new(cancel));
+        }
+    }
+
+    pub fn ok(mut self, result: &str) {
+        self.answer("result", result);
+    }
+
+    pub fn fail(mut self, error: &RpcError) {
+        self.answer("error", &error.to_json());
+    }
+
+    /// Fails a request, or drops a notification.
+    pub fn refuse(responder: Option<Self>, error: &RpcError) {
+        match responder {
+            Some(responder) => responder.fail(error),
+            None => tracing::debug!("a notification was dropped: {error}"),
+        }
+    }
+
+    pub fn finish(self, outcome: Result<String, RpcError>) {
+        match outcome {
+            Ok(result) => self.ok(&result),
+            Err(error) => self.fail(&error),
+        }
+    }
+
+    /// Answers with a response from another connection, changing only its id.
+    pub fn forward(mut self, response: &Message) {
+        let is_well_formed = |error: &str| {
+            Object::parse(error).is_some_and(|error| {
+                error.decode::<i32>("code").is_some() && error.str("message").is_some()
+            })
+        };
+        if let Some(error) = response.root.get("error").filter(|error| !is_well_formed(error)) {
+            return self.fail(&RpcError::from_json(error));
+        }
+        if self.peer.queued() >= self.peer.reserve_limit() {
+            return self.fail(&RpcError::internal(
+                "The answer was dropped: earlier ones are not being read",
+            ));
+        }
+        let Some(old) = response.id() else { return };
+        let id = self.take_id();
+        self.peer.send(&splice(response.text(), [(old, &id)]));
+    }
+
+    /// Sends `request` on to `target`, where a cancel follows it. `on_reply` gives the answer.
+    pub fn relay(
+        self,
+        request: &Message,
+        target: &Arc<Peer>,
+        on_reply: impl FnOnce(Responder, &Message) + Send + 'static,
+    ) -> Option<RequestId> {
+        if let Some(refusal) = target.refusal() {
+            self.fail(&refusal);
+            return None;
+        }
+        let (source, source_id) = (self.peer.clone(), self.id.clone());
+        let id = target.pass(request, move |response| on_reply(self, response));
+        let target = Arc::downgrade(target);
+        if let Some(slot) = source.tables.lock().received.get_mut(&source_id) {
+            *slot =
+                Some(Box::new(move || drop(target.upgrade().inspect(|target| target.cancel(id)))));
+        }
+        Some(id)
+    }
+
+    fn answer(&mut self, key: &str, value: &str) {
+        let id = self.take_id();
+        self.peer.send(&[r#"{"jsonrpc":"2.0","id":"#, &id, ",\"", key, "\":", value, "}"]);
+    }
+
+    fn take_id(&mut self) -> String {
+        let _cancel = self.peer.tables.lock().received.remove(&self.id);
+        self.peer.answered.notify_waiters();
+        std::mem::take(&mut self.id)
+    }
+}
+
+impl Drop for Responder {
+    fn drop(&mut self) {
+        if !self.id.is_empty() {
+            self.answer("error", &RpcError::internal("The request was abandoned").to_json());
+        }
+    }
+}
