@@ -80,6 +80,9 @@ new_thread() {
   expect '"result":{.*"sessionId"' press F6
 }
 
+# Appends its input to the switchboard's config.
+configure() { cat >>"$HOME/.config/acp-switchboard/config.toml"; }
+
 start_zed() {
   ZED_ALLOW_ROOT=true ZED_ALLOW_EMULATED_GPU=1 ZED_WINDOW_DECORATIONS=client XKB_CONFIG_ROOT=/usr/share/X11/xkb \
     VK_ICD_FILENAMES=$(compgen -G '/usr/share/vulkan/icd.d/lvp_icd*.json') \
@@ -109,6 +112,8 @@ quit_zed() {
 "$programs/examples/scripted-model" "$programs/acp-switchboard" "$wire" &
 wait_for 10 test -s "$HOME/agent-servers.json" || die "the scripted model did not start"
 touch "$wire"
+# Zed takes PATH from a login shell.
+printf 'PATH=%q\n' "$PATH" >"$HOME/.profile"
 mkdir -p "$HOME/.config/zed" "$HOME/run"
 echo '[]' >"$HOME/.config/zed/keymap.json"
 cat >"$HOME/.config/zed/settings.json" <<JSON

@@ -66,7 +66,7 @@ fn five_agents_give_the_same_cards() {
         let cards = editor.view.cards();
         assert_eq!(cards.len(), CARDS.len(), "{agent:?}: {cards:#?}");
         for (card, expected) in cards.iter().zip(CARDS) {
-            let wrong = expected.as_far_as_sent_by(agent).wrong_fields(card, &lab);
+            let wrong = expected.without_gaps_of(agent).wrong_fields(card, &lab);
             differences.extend(wrong.map(|field| format!("{agent:?}, {field}: {card:?}")));
         }
     }
@@ -75,7 +75,7 @@ fn five_agents_give_the_same_cards() {
 
 impl Expected {
     /// The switchboard invents nothing, so what an agent never sends stays missing.
-    fn as_far_as_sent_by(self, agent: Agent) -> Self {
+    fn without_gaps_of(self, agent: Agent) -> Self {
         match (agent, self.kind) {
             (Agent::Gemini, "read") => Self { output: "", ..self },
             // Gemini sends no exit code.
