@@ -27,7 +27,13 @@ const AWKWARD: &str = "\"naïve\"\n\t日本語\\🙂 ";
 const CODE: &str = "    let total = items.iter().map(|item| item.price(\"net\")).sum::<u64>();\n";
 const BASE64: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJ";
 
-pub const RECORDED: [&str; 5] = ["claude", "codex", "gemini", "opencode", "qwen"];
+pub const RECORDED: [&str; 5] = [
+    "claude-tools-ask",
+    "codex-tools-ask",
+    "gemini-tools-missingempty",
+    "opencode-tools",
+    "qwen-tools-ask",
+];
 
 /// The text of a prompt: what the agent is to do.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -213,7 +219,7 @@ fn digits<const COUNT: usize>(mut number: usize) -> [u8; COUNT] {
 /// The messages that a real agent sent while it used its tools.
 fn recording(agent: &str) -> Result<Vec<Value>> {
     let path =
-        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/traces/{agent}-tools.jsonl"));
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/trace/recordings/{agent}.jsonl"));
     let text = fs::read_to_string(&path).with_context(|| path.display().to_string())?;
     let lines: Vec<Value> = text.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
     Ok(lines
