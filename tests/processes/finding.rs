@@ -69,7 +69,7 @@ fn nothing_in_the_project_is_run() {
         let mut editor =
             stage.editor_of(stage.command(BINARY).env("PATH", format!(":.:bin:{SYSTEM_PATH}")));
         let error = editor.turn("environment").unwrap_err();
-        assert!(error.contains(command) && error.contains(says), "{error}");
+        assert!(error.contains("planted") && error.contains(says), "{error}");
     }
 }
 
