@@ -117,6 +117,7 @@ pub enum Input {
     Path,
     Destination,
     Command,
+    Arguments,
     Cwd,
     Pattern,
     Url,

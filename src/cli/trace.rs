@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use comfy_table::{Table, presets};
 use indexmap::IndexMap;
 use proxy_config::{ConfigSource, Paths, Profile, ToolProfile};
@@ -105,6 +105,11 @@ impl Check {
         let (mut reports, mut any_broken) = (Vec::new(), false);
         for agent in agents {
             let lines = recording.lines(agent)?;
+            if let Some(version @ 2..) = check::protocol_version(&lines) {
+                bail!(
+                    "this recording is of ACP version {version}, and only version 1 can be checked"
+                );
+            }
             let info_name = check::agent_name(&lines);
             let profile = profiles.choose(self.profile.as_deref(), agent, info_name.as_deref())?;
             let is_zed = self

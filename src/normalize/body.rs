@@ -12,7 +12,7 @@ use super::files::{Before, Files};
 use super::heading::Heading;
 use super::mapper::Facts;
 use super::peek::Json;
-use crate::wire::json;
+use crate::wire::json::{self, Object};
 
 /// The agent's latest content and result. They borrow from a message while it is being repaired,
 /// so that a large final one is never copied.
@@ -27,6 +27,8 @@ pub struct Texts<'a> {
     is_data: bool,
     /// The result is from `rawOutput`. One from elsewhere may yet be sent properly, so it waits.
     is_official: bool,
+    /// The result is what a terminal of the editor's showed.
+    is_terminals: bool,
 }
 
 impl Texts<'_> {
@@ -64,6 +66,8 @@ pub struct Body {
     terminal: Option<String>,
     /// Output went by in `_meta`.
     streamed: bool,
+    /// Output in `_meta` began before the call had a place for it, and is gathered as its result.
+    captures: bool,
     reported_error: bool,
     printed: bool,
     makeup: Makeup,
@@ -158,12 +162,28 @@ impl Body {
     /// Takes a piece of output. True if the card has no terminal, so that it moves into content.
     pub fn take_delta(&mut self, delta: &str, texts: &mut Texts, action: Action) -> bool {
         self.printed |= !delta.is_empty();
-        if action == Action::Shell || self.terminal.is_some() {
+        self.captures |= !self.streamed && action != Action::Shell && self.terminal.is_none();
+        if !self.captures {
             self.streamed |= !delta.is_empty();
             return false;
         }
         texts.result.to_mut().push_str(delta);
         true
+    }
+
+    pub fn shows_terminal(&self, id: &str) -> bool {
+        let shown = self.terminal.as_ref().and_then(|item| Json(item).get("terminalId")?.str());
+        shown.is_some_and(|shown| shown == id)
+    }
+
+    pub fn take_terminal_result(&mut self, result: &Object, texts: &mut Texts) {
+        let exit = Json(result.get("exitStatus").unwrap_or(result.text()));
+        self.exit_code =
+            exit.get("exitCode").and_then(|code| code.0.parse().ok()).or(self.exit_code);
+        if let Some(output) = result.get("output").and_then(|output| Json(output).escaped()) {
+            (texts.result, texts.is_terminals) = (output.to_owned().into(), true);
+            self.printed = !output.is_empty();
+        }
     }
 
     pub fn take_result<'a>(
@@ -175,7 +195,7 @@ impl Body {
         self.exit_code = facts.exit_code().or(self.exit_code);
         self.reported_error |= facts.reports_error();
         texts.superseded &= action == Action::Shell || facts.content.is_none();
-        if matches!(action, Action::Write | Action::Edit) {
+        if matches!(action, Action::Write | Action::Edit | Action::Other) {
             let old =
                 facts.field(Field::OldText, Json::escaped).map(|old| Before::Text(old.into()));
             let existed = facts.field(Field::Existed, |value| value.0.parse().ok());
@@ -300,7 +320,15 @@ impl Body {
                 _ if is_verbatim || texts.is_data => blocks::fenced(&texts.result).into(),
                 _ => blocks::without_ansi(&texts.result),
             };
-            items.push(blocks::text(&text).into());
+            let is_copy = texts.is_terminals && !texts.is_official;
+            items.push(
+                if is_copy {
+                    blocks::marked_text(&text, "terminal", "true")
+                } else {
+                    blocks::text(&text)
+                }
+                .into(),
+            );
         }
         let is_same = items.iter().map(|item| &**item).eq(sent.iter().map(|raw| raw.0));
         (!is_same).then(|| Rendered { content: json::join(items), lost })

@@ -22,6 +22,8 @@ pub const SMALL: usize = 4096;
 pub struct Call {
     /// The id that the editor knows.
     pub id: String,
+    /// The digest of the agent's id for it, if that is remembered.
+    pub origin: Option<u64>,
     pub leg: u32,
     pub turn: u16,
     pub order: u64,
@@ -124,8 +126,11 @@ impl Call {
         } else if status.is_final() || !self.is_finished() {
             self.agents_status =
                 if status.is_final() { status } else { status.max(self.agents_status) };
-            // Once the turn is over, nothing would stop a spinner again.
-            self.provisional = self.provisional.filter(|_| !status.is_final());
+            // After a cancel or a refusal, word that the call is running is only late.
+            self.provisional = self.provisional.filter(|(ours, _)| match ours {
+                Status::Failed => !status.is_final(),
+                _ => status == Status::Pending,
+            });
         }
     }
 

@@ -47,6 +47,7 @@ impl Calls {
 
     /// Takes out the call that a message is about, or a new one. It returns through [`Self::put`].
     pub fn take(&mut self, leg: u32, agent_id: &str, opening: Opening, text: &str) -> Box<Call> {
+        let origin = id_digest(agent_id);
         if let Some(call) = self.remove(&self.ids.current(leg, agent_id)) {
             let is_earlier = call.turn != self.turn;
             let is_reused = match opening {
@@ -56,7 +57,9 @@ impl Calls {
                 Opening::Likely => is_earlier && call.is_finished(),
                 Opening::No => false,
             };
-            if call.leg == leg && !is_reused {
+            // The agent may use, for another call, the very id that we renamed one to.
+            let is_its_own = call.leg == leg && call.origin.is_none_or(|own| own == origin);
+            if is_its_own && !is_reused {
                 return call;
             }
             self.put(call);
@@ -64,7 +67,7 @@ impl Calls {
         self.count += 1;
         let mut call = Box::<Call>::default();
         (call.id, call.leg) = (self.ids.mint(leg, agent_id), leg);
-        (call.turn, call.order) = (self.turn, self.count);
+        (call.turn, call.order, call.origin) = (self.turn, self.count, Some(origin));
         call
     }
 

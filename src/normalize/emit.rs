@@ -118,6 +118,22 @@ impl Call {
         out.extend(update.map(Cow::Owned));
     }
 
+    /// A call that turns out to be a command gets a new card, which needs all that the old one had.
+    pub fn restate_if_command(&mut self, texts: &Texts) {
+        if self.announced
+            && self.shown.kind != Some("execute")
+            && self.heading.action() == Action::Shell
+        {
+            self.shown.title.clear();
+            if self.shown_status.is_final() {
+                self.shown_status = Status::Pending;
+            }
+            if self.shown_content.is_some() || texts.content.len() > "[]".len() {
+                self.shown_content = Some(String::new());
+            }
+        }
+    }
+
     /// True if the editor learns a new status.
     pub fn repair_status(&mut self, repair: &mut Repair) -> bool {
         let status = self.status();

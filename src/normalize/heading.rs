@@ -37,7 +37,7 @@ pub struct Heading {
 #[derive(Default)]
 pub struct Shown {
     pub kind: Option<Kind>,
-    title: String,
+    pub title: String,
     locations: String,
 }
 
@@ -56,7 +56,7 @@ impl Heading {
             self.target.absorb(&facts.input, cwd);
             self.implied = self.implied_by(facts).or(self.implied);
         }
-        if self.named.is_none() && self.target.mcp.is_none() {
+        if self.named.is_none_or(|named| named == Action::Other) && self.target.mcp.is_none() {
             self.learn_name(facts, agent_id);
         }
     }
@@ -64,18 +64,31 @@ impl Heading {
     fn learn_name(&mut self, facts: &Facts, agent_id: &str) {
         let rules = facts.rules;
         let in_id = || Some(agent_id.split_once(rules.id_separator.as_deref()?)?.0.into());
-        let title = facts.title.and_then(Json::str);
+        // If the message has been through a switchboard already, its title no longer names the tool.
+        let [filled, replaced] =
+            facts.meta("switchboard").map_or([None; 2], |ours| ours.pick(["filled", "replaced"]));
+        let is_ours = filled.is_some_and(|filled| filled.0.contains(r#""title""#));
+        let original = replaced.and_then(|replaced| replaced.get("title"));
+        let title = original.or(facts.title.filter(|_| !is_ours)).and_then(Json::str);
         let given =
             facts.field(Field::Name, Json::str).or_else(in_id).filter(|name| !name.is_empty());
         self.target.mcp = given.iter().chain(&title).find_map(|name| title::mcp_tool(name));
         if let Some(name) = given {
             self.named = rules.action(&name);
             self.name = Some(name.into());
-        } else if let Some(title) = title.filter(|title| self.name.is_none() && title.len() <= 64) {
+        } else if let Some(title) = title.filter(|title| title.len() <= 64) {
             let listed = rules.action(&title);
             let is_command = self.agents_kind == Some("execute") && listed != Some(Action::Shell);
             let is_target = listed.is_none() && self.target.pattern.as_deref() == Some(&title);
-            if !is_command && !is_target && (listed.is_some() || title::is_identifier(&title)) {
+            let is_name = match (&self.name, self.named) {
+                (None, _) => listed.is_some() || title::is_identifier(&title),
+                // `Tool` and the like only stand in for a name.
+                (Some(_), named) => {
+                    named.is_some()
+                        && (listed.is_some() || title.contains('_') && title::is_identifier(&title))
+                }
+            };
+            if is_name && !is_command && !is_target {
                 (self.named, self.name) = (listed, Some(title.into()));
             }
         }
@@ -84,7 +97,10 @@ impl Heading {
     fn implied_by(&self, facts: &Facts) -> Option<Action> {
         let has = |role| facts.input.get(role).is_some();
         let has_path = self.target.path.is_some();
-        let is_patch = |text: &str| text.starts_with("*** Begin Patch") || text.contains("\\n@@ -");
+        let is_patch = |text: &str| {
+            ["*** Begin Patch", "@@ -"].iter().any(|first| text.starts_with(first))
+                || text.contains("\\n@@ -")
+        };
         if has_path && (has(Input::OldText) && has(Input::NewText) || has(Input::Edits))
             || facts.input.escaped(Input::Patch).is_some_and(is_patch)
         {

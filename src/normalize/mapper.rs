@@ -183,7 +183,12 @@ impl<'a> Inputs<'a> {
             matches!(name.unwrap_or(program), "sh" | "bash" | "zsh")
         };
         match &argv[..] {
-            [] => self.string(Input::Command),
+            [] => {
+                let arguments = self.get(Input::Arguments).into_iter().flat_map(Json::items);
+                let arguments = arguments.map(|word| word.str().unwrap_or(word.0.into()));
+                let quoted = arguments.map(|word| format!(" {}", shell_words::quote(&word)));
+                Some(self.string(Input::Command)? + &quoted.collect::<String>())
+            }
             [shell, flag, script] if is_shell(shell) && matches!(&**flag, "-c" | "-lc") => {
                 Some(script.to_string())
             }

@@ -38,10 +38,6 @@ impl Load {
         self.members == [false; 3] && self.opaque.is_none()
     }
 
-    pub fn is_snapshot(self) -> bool {
-        self.members[0] || self.members[1]
-    }
-
     fn covers(self, earlier: Self) -> bool {
         self.members.iter().zip(earlier.members).all(|(has, had)| *has || !had)
             && earlier.opaque.is_none_or(|opaque| self.opaque == Some(opaque))

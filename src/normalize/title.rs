@@ -33,7 +33,13 @@ impl Target {
         let base = self.cwd.as_deref().map_or(cwd, Path::new);
         keep(&mut self.path, path(Input::Path, base));
         keep(&mut self.destination, path(Input::Destination, base));
-        keep(&mut self.command, input.command());
+        // A permission request may repeat the command without the shell that runs it.
+        let is_shortened = |new: &String| {
+            let dropped = self.command.as_ref().and_then(|known| known.strip_suffix(new.as_str()));
+            dropped.is_some_and(|dropped| dropped.ends_with("sh "))
+        };
+        let command = input.command().filter(|new| !is_shortened(new));
+        keep(&mut self.command, command);
         keep(&mut self.pattern, input.string(Input::Pattern));
         keep(&mut self.url, input.string(Input::Url));
         keep(&mut self.description, input.string(Input::Description).map(|d| one_line(&d).into()));
@@ -101,7 +107,8 @@ impl Subject<'_> {
         if listed.is_some() || self.name == Some(title) || mcp_tool(title).is_some() {
             return Quality::NameOnly;
         }
-        if self.verb().is_some() && self.is_only_a_target(title) {
+        let is_quoted = self.name.is_some() && title.starts_with(['\'', '"']);
+        if is_quoted || self.verb().is_some() && self.is_only_a_target(title) {
             Quality::TargetOnly
         } else {
             Quality::Good
@@ -109,10 +116,16 @@ impl Subject<'_> {
     }
 
     fn is_only_a_target(&self, title: &str) -> bool {
-        let head = title.split_once(':').map_or(title, |(head, _)| head);
+        let head = title.split_once(": ").map_or(title, |(head, _)| head);
+        // What is left of a path that was shortened in the middle.
+        let head =
+            head.rsplit_once("...").filter(|_| !head.contains(' ')).map_or(head, |(_, end)| end);
         let Target { path, pattern, url, .. } = self.target;
         let is_one_word = title.is_ascii() && !title.contains(' ');
-        self.files.iter().chain(path).any(|path| path.ends_with(title) || path.ends_with(head))
+        self.files
+            .iter()
+            .chain(path)
+            .any(|path| path.ends_with(title) || !head.is_empty() && path.ends_with(head))
             || pattern.as_deref() == Some(title)
             || url.as_ref().is_some_and(|url| title.starts_with(url))
             || title.starts_with(['\'', '"'])
@@ -134,7 +147,7 @@ impl Subject<'_> {
         if quality == Quality::Good && (line == agents || self.files.is_empty()) {
             return line;
         }
-        match (self.derived(), quality, self.verb()) {
+        match (self.derived(), quality, self.verb().or(self.name)) {
             (Some(derived), ..) => one_line(&derived).into_owned().into(),
             (None, Quality::Empty, _) => one_line(&self.fallback()).into_owned().into(),
             (None, Quality::TargetOnly, Some(verb)) => {
@@ -189,7 +202,11 @@ impl Subject<'_> {
             Action::Todo => return Some("Update the to-do list".into()),
             Action::Subagent => return Some(format!("Delegate: {}", description.as_ref()?)),
             _ => {
-                let name = self.name?;
+                let Some(name) = self.name else {
+                    return description
+                        .clone()
+                        .or(place.map(|place| format!("Tool call: {place}")));
+                };
                 let object = description.clone().or(place).or(url.clone());
                 let object = object.or(pattern.as_deref().map(code));
                 let fixed = self.rules.title(name).map(str::to_owned);

@@ -33,6 +33,8 @@ pub struct Card {
     pub(super) got_output: bool,
     #[serde(skip)]
     asking: bool,
+    #[serde(skip)]
+    provisional: bool,
 }
 
 impl Card {
@@ -115,11 +117,9 @@ impl Cards {
             return;
         }
         let id = text(&update["toolCallId"]);
-        // A command is announced again, as it stands, to give it a terminal.
+        // A command is announced again when it is recognized late, to give it a terminal.
         let is_again = |card: &Card| {
-            meta["terminal_info"].is_object()
-                && card.terminal.is_none()
-                && update["title"] == *card.title
+            meta["terminal_info"].is_object() && card.terminal.is_none() && card.kind != "execute"
         };
         if is_start && self.get(id).is_some_and(|card| card.is_final() && !is_again(card)) {
             self.card(id, true).mishaps.insert(Fault::Overwritten);
@@ -129,10 +129,10 @@ impl Cards {
         let rank = |status: &str| {
             ["pending", "in_progress"].iter().position(|s| *s == status).unwrap_or(2)
         };
-        if let Some(status) =
-            update["status"].as_str().filter(|status| rank(status) < rank(&card.status))
-        {
-            card.mishaps.extend((status != card.status).then_some(Fault::WentBackwards));
+        if let Some(status) = update["status"].as_str() {
+            let went_back = rank(status) < rank(&card.status) && !card.provisional;
+            card.mishaps.extend(went_back.then_some(Fault::WentBackwards));
+            card.provisional = meta["switchboard"]["provisional"] == true;
         }
         card.merge(update);
         if std::mem::take(&mut card.asking) {

@@ -60,6 +60,12 @@ pub fn agent_name(lines: &[&Line]) -> Option<String> {
         .find_map(|message| message.object("result")?.object("agentInfo")?.decode("name"))
 }
 
+/// The version of the protocol that the recorded agent agreed to.
+pub fn protocol_version(lines: &[&Line]) -> Option<u64> {
+    messages(lines, Side::Agent)
+        .find_map(|message| message.object("result")?.decode("protocolVersion"))
+}
+
 /// Whether the recorded editor draws `_meta` terminals, if it said what it can do.
 pub fn has_meta_terminals(lines: &[&Line]) -> Option<bool> {
     let can = messages(lines, Side::Client)

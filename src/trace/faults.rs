@@ -134,7 +134,10 @@ fn command(card: &Card) -> Option<&str> {
 fn has_poor_title(card: &Card) -> bool {
     let title = card.title.trim();
     if card.kind == "execute" {
-        return title.is_empty() || command(card).is_some_and(|command| command.trim() != title);
+        let has_more = ["command", "args"].iter().any(|key| card.raw_input[key].is_array());
+        let is_whole =
+            |command: &str| command.trim() == title || has_more && title.contains(command);
+        return title.is_empty() || !command(card).is_none_or(is_whole);
     }
     let file = match &card.locations[..] {
         [only] => only["path"].as_str(),

@@ -34,10 +34,12 @@ pub enum RecordingError {
     NoSuchAgent { name: String, hint: String },
 }
 
+/// The agent's name, and the ids of the switchboard's process and of the agent's.
+type Connection = (Option<String>, [Option<u64>; 2]);
+
 #[derive(Debug, Default)]
 pub struct Recording {
-    /// By agent's name, then by the ids of the switchboard's process and of the agent's.
-    connections: IndexMap<(Option<String>, [Option<u64>; 2]), Vec<Line>>,
+    connections: IndexMap<Connection, Vec<Line>>,
     /// The numbers of lines that were cut short, as by SIGKILL.
     pub torn_lines: Vec<usize>,
 }

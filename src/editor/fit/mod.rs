@@ -1,5 +1,6 @@
 //! Fits updates to one editor: it gets only what it advertised, and only what its parser accepts.
 
+mod card;
 mod closed;
 mod shell;
 mod tool_call;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::card::Role;
 use crate::normalize::blocks::{self, Item};
 use crate::normalize::peek::Json;
 use crate::wire::json;
@@ -16,6 +17,7 @@ const MAX_KEPT: usize = 1 << 20;
 /// What one message says of a command. Text is escaped.
 #[derive(Default)]
 pub struct Report<'a> {
+    pub role: Role,
     /// The message has `content`, which the next three are from.
     pub has_content: bool,
     pub text: Cow<'a, str>,
@@ -72,6 +74,13 @@ impl Shell {
         Self { terminal, streamed, exited: true, is_dirty: true, ..Self::default() }
     }
 
+    /// Whether a late piece of output would need the earlier ones, and they are few.
+    pub fn is_worth_keeping(&self) -> bool {
+        self.terminal.is_none()
+            && !self.is_dirty
+            && self.output.len() + self.text.len() <= 4 * ALWAYS_SENT
+    }
+
     /// What to write to the terminal.
     pub fn terminal_data<'a>(&mut self, report: &'a Report) -> Cow<'a, str> {
         let mut data = Cow::Borrowed(report.delta.unwrap_or_default());
@@ -121,13 +130,18 @@ impl Shell {
             self.others = report.others.iter().map(|item| item.to_string()).collect();
             self.is_preamble = report.is_preamble;
         }
+        // Text that nothing replaced by the end was the output after all.
+        let was_output =
+            report.is_final && std::mem::take(&mut self.is_preamble) && !self.text.is_empty();
         let unsent = self.seen_bytes - self.sent_bytes;
         let is_due =
             report.is_final || self.output.len() <= ALWAYS_SENT || unsent * 8 >= self.output.len();
-        let has_news =
-            report.has_content || unsent > 0 && is_due || code.is_some_and(|code| code != 0);
+        let has_news = report.has_content
+            || was_output
+            || unsent > 0 && is_due
+            || code.is_some_and(|code| code != 0);
         // What the editor has is no longer known, and a part must not replace the whole.
-        let would_erase = self.is_dirty && report.text.is_empty();
+        let would_erase = self.is_dirty && (self.streamed || report.text.is_empty());
         if !has_news || would_erase {
             return None;
         }
@@ -137,8 +151,7 @@ impl Shell {
             items.push(blocks::text(&blocks::fenced(&self.output)));
         }
         if !self.text.is_empty() && !blocks::contains(&self.output, &self.text) {
-            let is_prose = self.is_preamble && !report.is_final;
-            items.push(blocks::text(&if is_prose {
+            items.push(blocks::text(&if self.is_preamble {
                 self.text.clone()
             } else {
                 blocks::fenced(&self.text)

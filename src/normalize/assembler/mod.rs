@@ -1,5 +1,7 @@
 //! Merges a thread's tool-call messages by id, and emits what the editor lacks.
 
+mod permission;
+
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -9,12 +11,14 @@ use proxy_config::ToolProfile;
 use proxy_config::tools::{Action, Field, Input};
 use tokio::time::Instant;
 
+pub use self::permission::Permission;
 use super::body::Texts;
 use super::call::{Call, Intake, SMALL};
 use super::calls::{Calls, Opening};
 use super::files::Files;
 use super::mapper::Facts;
 use super::peek::Json;
+use super::repair::Repair;
 use super::thinning::Load;
 use super::vocabulary::{START, Status, UPDATE};
 use super::{Out, id_digest, plan};
@@ -35,13 +39,6 @@ pub enum Ending {
     Finished,
     Cancelled,
     Failed,
-}
-
-pub struct Permission {
-    /// The editor's id for the call.
-    pub id: String,
-    /// The request's `toolCall`, as JSON text.
-    pub tool_call: String,
 }
 
 pub struct Assembler {
@@ -131,6 +128,7 @@ impl Assembler {
         let was_finished = call.is_finished();
         call.take_status(facts);
         let (texts, intake) = self.absorb(call, facts, agent_id);
+        call.restate_if_command(&texts);
         let is_start = !call.announced && facts.message.raw("sessionUpdate") == Some(START);
         if !call.announced && !is_start {
             out.push(call.announcement(agent_id).into());
@@ -146,17 +144,15 @@ impl Assembler {
         call.keep(texts);
         is_news |= is_start || facts.is_incremental();
 
-        if is_news && call.thinner.deadline().is_none() {
+        let load = |repair: &Repair| Load::of(facts.message, repair);
+        let is_snapshot = repair.has("content") || repair.has("rawOutput");
+        if !is_news && is_snapshot && call.is_open() && call.body.changes.is_empty() {
+            let load = load(&repair);
+            call.thinner.offer(repair.finish(), load, now, self.snapshot_interval, out);
+            self.deadline = self.deadline.into_iter().chain(call.thinner.deadline()).min();
+        } else if is_news || !intake.arguments || !load(&repair).is_empty() {
+            call.thinner.make_way(call.thinner.deadline().map(|_| load(&repair)), out);
             out.push(repair.finish());
-        } else {
-            let load = Load::of(facts.message, &repair);
-            if !is_news && load.is_snapshot() && call.is_open() && call.body.changes.is_empty() {
-                call.thinner.offer(repair.finish(), load, now, self.snapshot_interval, out);
-                self.deadline = self.deadline.into_iter().chain(call.thinner.deadline()).min();
-            } else if is_news || !load.is_empty() || !intake.arguments {
-                call.thinner.make_way(Some(load), out);
-                out.push(repair.finish());
-            }
         }
         self.add_plan(call, facts, out);
         if call.is_finished() && !was_finished {
@@ -216,28 +212,6 @@ impl Assembler {
         }
     }
 
-    /// The files whose present text would complete this permission request's diff.
-    pub fn files_to_read(&self, source: Source, tool_call: &Object) -> Vec<PathBuf> {
-        if !source.repair {
-            return Vec::new();
-        }
-        let agent_id = agent_id(tool_call);
-        let known = self.calls.get(source.leg, &agent_id).filter(|call| !call.is_finished());
-        let mut trial = Call {
-            heading: known.map(|call| call.heading.clone()).unwrap_or_default(),
-            ..Call::default()
-        };
-        trial.absorb(
-            &Facts::read(tool_call, source.tools.rules()),
-            &agent_id,
-            &Files::default(),
-            &self.cwd,
-        );
-        let call = known.filter(|_| trial.body.changes.is_empty()).unwrap_or(&trial);
-        let wanted = call.body.changes.iter().filter(|change| change.lacks_old_text());
-        wanted.map(|change| PathBuf::from(&change.path)).collect()
-    }
-
     /// The whole text of a file as it is now; `None` if it does not exist.
     pub fn file_read(&mut self, path: &Path, text: Option<&str>) {
         self.files.read(path, text);
@@ -247,60 +221,14 @@ impl Assembler {
         self.files.written(path, text);
     }
 
-    /// Takes a permission request's `toolCall`. What `out` gains is to be sent before the request.
-    pub fn permission_request(
-        &mut self,
-        source: Source,
-        tool_call: &Object,
-        _now: Instant,
-        out: &mut Out,
-    ) -> Permission {
-        let facts = Facts::read(tool_call, source.tools.rules());
-        let agent_id = agent_id(tool_call);
-        let mut call = self.calls.take(source.leg, &agent_id, Opening::Permission, "");
-        (call.provisional, call.denied) = (None, false);
-        let request = if source.repair {
-            self.complete_request(&mut call, &facts, &agent_id, out)
-        } else {
-            call.pass(&facts, &agent_id)
-        };
-        call.asking += 1;
-        let permission = Permission { id: call.id.clone(), tool_call: request.into_owned() };
-        self.calls.put(call);
-        permission
-    }
-
-    fn complete_request<'a>(
-        &self,
-        call: &mut Call,
-        facts: &Facts<'_, 'a>,
-        agent_id: &str,
-        out: &mut Out,
-    ) -> Cow<'a, str> {
-        call.thinner.make_way(None, out);
-        call.last_message.clear();
-        let (texts, intake) = self.absorb(call, facts, agent_id);
-        // The request itself is not kept, so what it adds to the card also goes out as an update.
-        let input = facts.raw_input.filter(|_| !call.has_input);
-        call.has_input |= input.is_some();
-        out.extend(call.catch_up(agent_id, &texts, input, intake.new_content).map(Cow::Owned));
-
-        let mut repair = call.address(facts.message, agent_id);
-        call.repair_request(&texts, &intake, &mut repair);
-        call.keep(texts);
-        repair.finish()
-    }
-
-    /// The user has answered, or the request was withdrawn. `id` is the one in [`Permission`].
-    pub fn permission_answered(&mut self, id: &str, allowed: bool, out: &mut Out) {
-        let Some(mut call) = self.calls.remove(id) else { return };
-        call.asking = call.asking.saturating_sub(1);
-        call.denied |= !allowed;
-        if call.is_open() && call.asking == 0 {
-            let closing = call.denied.then_some((Status::Failed, "Permission was not given."));
-            call.conclude(closing, out);
+    /// Takes the editor's result for `terminal/output` or `terminal/wait_for_exit`. The call that
+    /// shows the terminal keeps it, since the terminal will be gone when the thread is reopened.
+    pub fn terminal_answered(&mut self, leg: u32, terminal_id: &str, result: &Object) {
+        for call in
+            self.calls.select(|call| call.leg == leg && call.body.shows_terminal(terminal_id))
+        {
+            call.body.take_terminal_result(result, &mut call.texts);
         }
-        self.calls.put(call);
     }
 
     /// The editor's id for an agent's call, if the two differ.
