@@ -1,6 +1,7 @@
 //! Holds messages to the JSON Schema in npm's `@agentclientprotocol/sdk`.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use jsonschema::Validator;
@@ -32,21 +33,26 @@ static VALIDATORS: LazyLock<HashMap<(String, &str), Validator>> = LazyLock::new(
         .collect()
 });
 
-/// Checks every message in a recording.
-pub fn assert_valid(recording: &std::path::Path) {
-    let mut methods = HashMap::new();
+/// Checks all that the switchboard wrote in a recording, to the editor and to the agents.
+pub fn assert_valid(recording: &Path) {
+    let mut asked = HashMap::new();
+    let mut checked = 0;
     for line in std::fs::read_to_string(recording).unwrap().lines() {
         let entry: Value = serde_json::from_str(line).unwrap();
         let message = &entry["msg"];
-        let key = (
-            message["id"].to_string(),
-            (entry["from"] == "client") == message["method"].is_string(),
-        );
-        if let Some(method) = message["method"].as_str() {
-            methods.insert(key.clone(), method.to_owned());
+        let request = format!("{} {} {}", entry["agent"], entry["process"], message["id"]);
+        let own_role = if entry["agent"].is_null() { "agent" } else { "client" };
+        if entry["from"] == own_role {
+            let method =
+                message["method"].as_str().map(String::from).or_else(|| asked.remove(&request));
+            let method = method.unwrap_or_else(|| panic!("an answer to nothing: {line}"));
+            assert_eq!(faults(&method, message), [""; 0], "{line}");
+            checked += 1;
+        } else if let Some(method) = message["method"].as_str() {
+            asked.insert(request, method.to_owned());
         }
-        assert_eq!(faults(&methods[&key], message), [""; 0], "{line}");
     }
+    assert!(checked > 0, "{} is empty", recording.display());
 }
 
 /// What is wrong with a message of `method`. The schema leaves extension methods open.

@@ -139,19 +139,26 @@ fn a_thread_continues_in_another_editor_and_exports_for_the_ai_sdk() {
         .output()
         .unwrap();
     assert!(export.status.success());
+    let verdict = validate_ui_messages(&lab, &String::from_utf8(export.stdout).unwrap());
+    assert_eq!(verdict, "user,assistant,user,assistant with 5 tool calls\n");
+}
+
+/// `cargo test` pins the export to this file, which has every type of part.
+#[test]
+fn the_ai_sdk_accepts_every_part_of_an_export() {
+    let verdict = validate_ui_messages(&Lab::new("parts"), include_str!("../sessions/v1.ui.json"));
+    assert!(verdict.starts_with("user,assistant"), "{verdict}");
+}
+
+/// The roles and the number of tool calls that npm's `ai` finds, if it accepts the messages.
+fn validate_ui_messages(lab: &Lab, messages: &str) -> String {
     let validate = "import { validateUIMessages } from 'ai';
         const messages = await validateUIMessages({ messages: JSON.parse(process.argv[1]) });
         const tools = messages.flatMap(message => message.parts).filter(part => part.toolCallId);
         console.log(`${messages.map(message => message.role)} with ${tools.length} tool calls`);";
     let mut node = lab.command("node");
     node.current_dir(node_modules().parent().unwrap()).stderr(std::process::Stdio::inherit());
-    let verdict = node
-        .args(["--input-type=module", "--eval", validate])
-        .arg(String::from_utf8(export.stdout).unwrap())
-        .output()
-        .unwrap();
-    assert_eq!(
-        String::from_utf8_lossy(&verdict.stdout),
-        "user,assistant,user,assistant with 5 tool calls\n"
-    );
+    let output = node.args(["--input-type=module", "--eval", validate, messages]).output().unwrap();
+    assert!(output.status.success());
+    String::from_utf8(output.stdout).unwrap()
 }

@@ -57,10 +57,12 @@ impl Model {
             replies: 0,
         }));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        listener.set_nonblocking(true).unwrap();
         let model = Self { address: listener.local_addr().unwrap(), state: state.clone() };
         std::thread::spawn(move || {
             runtime.block_on(async {
+                let listener = tokio::net::TcpListener::from_std(listener).unwrap();
                 loop {
                     let (stream, _) = listener.accept().await.unwrap();
                     let state = state.clone();
