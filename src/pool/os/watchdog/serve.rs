@@ -144,6 +144,6 @@ impl Watched {
         for (pid, started) in self.tree.members() {
             signals.iter().for_each(|signal| table.signal(pid, started, *signal));
         }
-        self.tree.members().next().is_none()
+        self.tree.is_gone()
     }
 }

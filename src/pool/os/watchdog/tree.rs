@@ -22,11 +22,13 @@ const COMMAND_DELAY: u64 = 60;
 
 #[derive(Default)]
 pub struct Tree {
-    /// The agent's pid, which is also its group and session. Forgotten once it could be reused.
+    /// The agent's pid, which is also its group and session. Forgotten if it is reused.
     root: Option<u32>,
     members: HashMap<u32, Member>,
     /// The start of every process at the last look that found the agent alive.
     seen: HashMap<u32, u64>,
+    /// Looks in a row that found no member.
+    empty_looks: u8,
     /// When the agent last wrote, as Unix time.
     pub active: u64,
     /// From now on a member stays one, whatever becomes of its parent.
@@ -52,6 +54,11 @@ impl Tree {
         self.root.filter(|root| self.members.contains_key(root))
     }
 
+    /// One empty look proves nothing: a process can fork and exit while the table is read.
+    pub fn is_gone(&self) -> bool {
+        self.empty_looks > 1
+    }
+
     /// Each pid with its start.
     pub fn members(&self) -> impl Iterator<Item = (u32, u64)> {
         self.members.iter().map(|(pid, member)| (*pid, member.started))
@@ -61,10 +68,7 @@ impl Tree {
     pub fn update(&mut self, all: &Snapshot, mut is_marked: impl FnMut(u32) -> bool) {
         let mut before = std::mem::take(&mut self.members);
         before.retain(|pid, member| all.get(pid).is_some_and(|now| now.started == member.started));
-        self.root = self.root.filter(|root| match all.contains_key(root) {
-            true => before.contains_key(root),
-            false => all.values().any(|process| process.session == *root),
-        });
+        self.root = self.root.filter(|root| before.contains_key(root) || !all.contains_key(root));
         let crashed = self.root.is_none_or(|root| !before.contains_key(&root));
         self.ending |= crashed;
 
@@ -87,6 +91,8 @@ impl Tree {
                 );
             }
         }
+        self.empty_looks =
+            if self.members.is_empty() { self.empty_looks.saturating_add(1) } else { 0 };
         if !crashed {
             self.seen = all.iter().map(|(pid, process)| (*pid, process.started)).collect();
         }
@@ -171,6 +177,14 @@ mod tests {
         look(&mut tree, &[AGENT, [11, 10, 10]]);
         look(&mut tree, &[AGENT, [11, 10, 10], [12, 11, 12]]);
         assert_eq!(look(&mut tree, &[AGENT, [12, 1, 12]]), [10, 12]);
+    }
+
+    #[test]
+    fn a_command_that_one_look_missed_is_found_by_the_next() {
+        let mut tree = planted();
+        look(&mut tree, &[]);
+        assert!(!tree.is_gone());
+        assert_eq!(look(&mut tree, &[[100, 1, 10]]), [100]);
     }
 
     #[test]
