@@ -9,8 +9,8 @@ name = "Plan"
 agent = "claude"
 options = { mode = "plan" }
 
-[modes.code]
-name = "Code"
+[modes.build]
+name = "Build"
 agent = "codex"
 TOML
 
@@ -28,7 +28,7 @@ new_thread switchboard
 say 'The greeting is for Lisbon. Are you with me?'
 press ctrl+i
 screenshot 1-selector
-choose Code
+choose Build
 say 'Fix the greeting and check it.'
 heard codex Lisbon
 screenshot 2-moved
