@@ -43,8 +43,9 @@ pub fn run(args: Args, mut source: ConfigSource) -> anyhow::Result<ExitCode> {
         let names: Vec<_> = config.agents.keys().map(String::as_str).collect();
         bail!("there is no agent {:?}; the agents are: {}", args.agent, names.join(", "));
     };
-    super::block_on(async {
-        let launcher = OsLauncher::new(Secrets::default(), &config.limits);
+    let secrets = Secrets::default();
+    let outcome = super::block_on(async {
+        let launcher = OsLauncher::new(secrets.clone(), &config.limits);
         // Not the current folder, which may be a project that the agent is not allowed in.
         let nowhere = tempfile::tempdir()?;
         let Some(login) =
@@ -60,7 +61,8 @@ pub fn run(args: Args, mut source: ConfigSource) -> anyhow::Result<ExitCode> {
             .code()
             .and_then(|code| u8::try_from(code).ok())
             .map_or(ExitCode::FAILURE, ExitCode::from))
-    })
+    });
+    outcome.map_err(|error| anyhow!("{}", secrets.redact(&format!("{error:#}"))))
 }
 
 /// Asks the agent how one logs in. Does it if that takes no terminal, and else says how.
@@ -163,7 +165,8 @@ impl Handler for Terminal {
     fn message(&self, method: &str, message: &Message, responder: Option<Responder>) {
         match (method, message.params.str("url"), responder) {
             ("elicitation/create", Some(url), Some(responder)) => {
-                self.noise(&format!("{} {url}", message.params.str("message").unwrap_or_default()));
+                let line = format!("{} {url}", message.params.str("message").unwrap_or_default());
+                let _ = writeln!(anstream::stderr(), "{}", printable(&line));
                 responder.ok(r#"{"action":"accept"}"#);
             }
             (_, _, responder) => Responder::refuse(responder, &RpcError::method_not_found(method)),
@@ -172,7 +175,5 @@ impl Handler for Terminal {
 
     fn lost(&self, _: &Message, _: &str) {}
 
-    fn noise(&self, line: &str) {
-        let _ = writeln!(anstream::stderr(), "{}", printable(line));
-    }
+    fn noise(&self, _: &str) {}
 }

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 
 use super::connection::{Connection, Outcome};
 use super::login::{FLAG, TerminalLogin, is_terminal};
-use crate::pool::{Hello, Hold};
+use crate::pool::{Hello, Hold, Work};
 use crate::wire::json::{self, Object};
 use crate::wire::{Message, Responder, RpcError};
 
@@ -96,14 +96,14 @@ impl Connection {
         };
         let params = request.params.with(&[("methodId", Some(&json::encode(&method)))]);
         let line = request.root.with(&[("params", Some(&params))]);
-        let (connection, peer) = (self.clone(), process.peer.clone());
+        let (connection, peer, work) = (self.clone(), process.peer.clone(), Work::new(&process));
         responder.relay(
             &Message::parse(&line).unwrap_or_default(),
             &peer,
             move |responder, reply| {
+                let _work = work;
                 if let Err(error) = reply.outcome() {
-                    return responder
-                        .fail(&RpcError::from_json(&connection.secrets.redact(&error.to_json())));
+                    return responder.fail(&connection.secrets.redact_error(&error));
                 }
                 // This process has the login, and may be the only one that does.
                 process.set_logged_out(false);

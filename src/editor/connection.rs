@@ -38,6 +38,7 @@ pub struct Connection {
     pub logins: Mutex<BTreeMap<String, String>>,
     /// Bytes of messages with no session that may still wait for an agent.
     pub unscoped_room: Arc<Semaphore>,
+    doors: Mutex<BTreeMap<String, Arc<tokio::sync::Mutex<()>>>>,
     config: Mutex<ConfigSource>,
 }
 
@@ -79,6 +80,7 @@ impl Connection {
                 threads: Mutex::default(),
                 latest: Mutex::default(),
                 logins: Mutex::default(),
+                doors: Mutex::default(),
                 unscoped_room: Arc::new(Semaphore::new(limits.queue_size)),
                 config: Mutex::new(config),
             }
@@ -170,6 +172,11 @@ impl Connection {
     /// The requests that the connection answers itself.
     async fn handle(self: &Arc<Self>, request: &Message<'_>, responder: Responder) {
         let params = &request.params;
+        let redacted = |error| self.secrets.redact_error(&error);
+        let _alone = match params.str("sessionId") {
+            Some(id) => Some(self.door(&id).lock_owned().await),
+            None => None,
+        };
         match &*request.method().unwrap_or_default() {
             "session/new" => self.new_thread(params, responder).await,
             "session/load" => self.reopen(params, true, responder).await,
@@ -179,9 +186,16 @@ impl Connection {
             "session/delete" => responder.finish(self.delete(params).await),
             "session/set_title" => responder.finish(self.set_title(params)),
             "authenticate" => self.authenticate(request, responder).await,
-            "logout" => responder.finish(self.logout(params).await),
-            _ => responder.finish(self.auth_status(params).await),
+            "logout" => responder.finish(self.logout(params).await.map_err(redacted)),
+            _ => responder.finish(self.auth_status(params).await.map_err(redacted)),
         }
+    }
+
+    /// Held while a thread is opened, renamed, closed or deleted, so that these take turns.
+    fn door(&self, id: &str) -> Arc<tokio::sync::Mutex<()>> {
+        let mut doors = self.doors.lock();
+        doors.retain(|_, door| Arc::strong_count(door) > 1);
+        doors.entry(id.to_owned()).or_default().clone()
     }
 
     fn to_thread(

@@ -23,7 +23,7 @@ impl Connection {
 
     async fn create(&self, params: &Object<'_>) -> Result<Arc<Thread>, RpcError> {
         let (config, problem) = self.config_and_problem()?;
-        let setup = Setup::new(&config, params, None)?;
+        let setup = Setup::new(&config, params, &[])?;
         let id = uuid::Uuid::new_v4().to_string();
         let patience = self.patience(&setup, params);
         let thread = self.register(&id, self.store.create(&id, setup.cwd()), setup, problem)?;
@@ -88,13 +88,13 @@ impl Connection {
         let (config, problem) = self.config_and_problem()?;
         let open = self.thread(&id);
         if let Some(open) = open {
-            if open.is_reusable(&Setup::new(&config, params, None)?) {
+            if open.is_reusable(&Setup::new(&config, params, &[])?)? {
                 return Ok(open);
             }
             self.close(params).await?;
         }
         let journal = self.store.load(&id).map_err(store_error)?;
-        let setup = Setup::new(&config, params, Some(&journal.state().cwd))?;
+        let setup = Setup::new(&config, params, &journal.state().folders())?;
         self.register(&id, journal, setup, problem)
     }
 
@@ -140,12 +140,15 @@ impl Connection {
                 if let Some(process) =
                     process.filter(|process| process.hello().can("sessionCapabilities.delete"))
                 {
-                    drop(
-                        process.peer.call(
-                            "session/delete",
-                            &json!({"sessionId": leg.session_id}).to_string(),
-                        ),
-                    );
+                    let session = leg.session_id.clone();
+                    tokio::spawn(async move {
+                        process.session_closed(&session).await;
+                        drop(
+                            process
+                                .peer
+                                .call("session/delete", &json!({"sessionId": session}).to_string()),
+                        );
+                    });
                 }
             }
         }

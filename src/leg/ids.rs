@@ -19,10 +19,11 @@ impl Tag {
     /// `update` with its ids prefixed, if it has any.
     pub fn apply(&self, update: &Object) -> Option<String> {
         let prefix = self.0.as_ref()?;
-        if let Some(plan) = update.object("plan").and_then(|plan| self.apply(&plan)) {
-            return Some(update.with(&[("plan", Some(&plan))]));
+        let tagged = |id: &str| Some(format!("{prefix}{}", id.strip_prefix('"')?));
+        match update.object("plan").and_then(|plan| rewrite(&plan, tagged)) {
+            Some(plan) => Some(update.with(&[("plan", Some(&plan))])),
+            None => rewrite(update, tagged),
         }
-        rewrite(update, |id| Some(format!("{prefix}{}", id.strip_prefix('"')?)))
     }
 
     /// The editor's `params` with the agent's own ids, if they name any of this link's.

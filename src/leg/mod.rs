@@ -51,6 +51,8 @@ pub struct Leg {
     pub fatal_restores: u32,
     /// Why the last link's process ended.
     pub last_end: Option<String>,
+    /// How many of the user's choices the agent has refused.
+    pub refused_choices: u32,
 }
 
 /// A session that is live in a process.
@@ -82,7 +84,14 @@ pub struct Ask {
     /// Known before the request is sent, unlike its id.
     pub ticket: u32,
     pub id: RequestId,
-    pub is_permission: bool,
+    pub kind: AskKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum AskKind {
+    Permission,
+    Terminal,
+    Other,
 }
 
 impl Leg {
@@ -99,6 +108,7 @@ impl Leg {
             trouble: None,
             fatal_restores: 0,
             last_end: None,
+            refused_choices: 0,
         }
     }
 
@@ -143,11 +153,8 @@ impl Link {
         }
     }
 
-    /// Lets the agent free the session, where it can.
     pub fn close(&self) {
-        if self.process.hello().can("sessionCapabilities.close") {
-            drop(self.process.peer.call("session/close", &self.params()));
-        }
+        self.process.close_session(&self.session);
     }
 }
 

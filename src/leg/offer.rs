@@ -129,7 +129,7 @@ impl AgentOption {
         })
     }
 
-    fn is(&self, category: &str) -> bool {
+    pub fn is(&self, category: &str) -> bool {
         self.id == category || self.category.as_deref() == Some(category)
     }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use indexmap::IndexMap;
 use parking_lot::Mutex;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 
 use super::{Offer, Trouble, adapt_setup};
 use crate::pool::{Listener, Opening, Pool, Process};
@@ -116,6 +116,7 @@ async fn restore(
     session: &str,
     params: &str,
 ) -> Result<(String, Vec<String>), Trouble> {
+    process.session_closed(session).await;
     let muted = Arc::new(Muted::default());
     process.bind(session, muted.clone());
     let result = ask(process, method, params).await;
@@ -128,6 +129,7 @@ async fn restore(
     {
         heard = Some(muted.heard.load(Ordering::Relaxed));
         sleep(limits.replay_quiet).await;
+        heard = heard.filter(|_| process.is_heard());
     }
     process.unbind(session);
     let state_updates = std::mem::take(&mut *muted.state_updates.lock());
@@ -162,10 +164,10 @@ impl Listener for Muted {
 /// A request that the agent must answer within `limits.startup_timeout`.
 pub async fn ask(process: &Process, method: &str, params: &str) -> Result<String, Trouble> {
     let limit = process.config.limits.startup_timeout;
-    match timeout(limit, process.peer.call(method, params)).await {
-        Ok(Ok(result)) => Ok(result),
-        Ok(Err(error)) => Err(process.ended().map_or(Trouble::Refused(error), Trouble::Process)),
-        Err(_) => {
+    match process.in_time(process.peer.call(method, params)).await {
+        Some(Ok(result)) => Ok(result),
+        Some(Err(error)) => Err(process.ended().map_or(Trouble::Refused(error), Trouble::Process)),
+        None => {
             let why = process.explain(&format!(
                 "did not answer `{method}` within {limit:?} (`limits.startup_timeout`)"
             ));

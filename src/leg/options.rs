@@ -124,9 +124,10 @@ impl Options {
         self.offer = Some(offer);
     }
 
-    /// A restored session has not said what it offers, so any value may have been reset.
-    pub fn doubt(&mut self) {
-        for option in self.offer.iter_mut().flat_map(|offer| &mut offer.options) {
+    /// Forgets the agent's values of these options, so that they are set before the next prompt.
+    pub fn doubt(&mut self, which: impl Fn(&AgentOption) -> bool) {
+        let options = self.offer.iter_mut().flat_map(|offer| &mut offer.options);
+        for option in options.filter(|option| which(option)) {
             let own =
                 self.values.entry(option.id.clone()).or_insert_with(|| option.current.clone());
             option.current = own.as_bool().map_or_else(|| "".into(), |value| (!value).into());

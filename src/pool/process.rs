@@ -57,10 +57,12 @@ pub(super) struct Usage {
     opening: Vec<Arc<dyn Listener>>,
     /// Notifications for sessions that the agent has not named yet.
     early: Vec<(String, String)>,
+    /// Sessions whose `session/close` is unanswered.
+    closing: BTreeMap<String, CancellationToken>,
     pub holds: usize,
-    pub turns: usize,
+    pub work: usize,
     pub messages: u64,
-    /// It takes no new sessions, and stops as soon as that costs nobody anything.
+    /// It takes no new sessions, and stops once its work is done.
     pub retired: bool,
     /// It asked for a login, and may read one only at its start.
     pub logged_out: bool,
@@ -112,7 +114,7 @@ impl Process {
     /// unless it is in use.
     pub fn is_spent(&self) -> bool {
         let usage = self.usage.lock();
-        if usage.logged_out && usage.turns == 0 && usage.opening.is_empty() {
+        if usage.logged_out && usage.work == 0 {
             self.stop.cancel();
         }
         usage.ended.is_some() || self.stop.is_cancelled()
@@ -183,6 +185,47 @@ impl Process {
         drop(usage);
     }
 
+    /// Lets the agent free a session, where it can.
+    pub fn close_session(self: &Arc<Self>, session: &str) {
+        if !self.hello().can("sessionCapabilities.close") {
+            return;
+        }
+        let (process, session, closed) =
+            (self.clone(), session.to_owned(), CancellationToken::new());
+        let answer =
+            self.peer.call("session/close", &serde_json::json!({"sessionId": session}).to_string());
+        self.usage.lock().closing.insert(session.clone(), closed.clone());
+        tokio::spawn(async move {
+            let _ = tokio::time::timeout(process.config.limits.cancel_grace, answer).await;
+            process.usage.lock().closing.remove(&session);
+            closed.cancel();
+        });
+    }
+
+    /// An agent that handles requests at once could close a session after resuming it.
+    pub async fn session_closed(&self, session: &str) {
+        let closing = self.usage.lock().closing.get(session).cloned();
+        if let Some(closing) = closing {
+            closing.cancelled().await;
+        }
+    }
+
+    /// Whether its output is being read. It is not while the editor is stalled.
+    pub fn is_heard(&self) -> bool {
+        self.pool.editor.has_room()
+    }
+
+    /// Waits for the agent for `limits.startup_timeout`, and again if it could not be heard.
+    pub async fn in_time<T>(&self, answer: impl Future<Output = T>) -> Option<T> {
+        let mut answer = std::pin::pin!(answer);
+        loop {
+            match tokio::time::timeout(self.config.limits.startup_timeout, &mut answer).await {
+                Err(_) if !self.is_heard() => self.pool.editor.room().await,
+                answered => return answered.ok(),
+            }
+        }
+    }
+
     pub(super) fn end(&self, why: &str) {
         let mut usage = self.usage.lock();
         usage.ended = Some(why.to_owned());
@@ -195,7 +238,7 @@ impl Process {
 
     fn usage_changed(&self) {
         let usage = self.usage.lock();
-        if usage.retired && usage.turns == 0 && (usage.holds == 0 || self.hello().can_restore()) {
+        if usage.retired && usage.work == 0 {
             self.stop.cancel();
         }
         drop(usage);
@@ -213,7 +256,10 @@ impl Process {
             return None;
         }
         // A request cannot wait, because the agent may be waiting for it to name the session.
-        if let (Some(_), [only]) = (message.id(), &usage.opening[..]) {
+        if let (Some(_), [only]) = (message.id(), &usage.opening[..])
+            && usage.listeners.is_empty()
+            && usage.released.is_empty()
+        {
             return Some(only.clone());
         }
         let kept: usize = usage.early.iter().map(|(_, line)| line.len()).sum();
@@ -290,12 +336,12 @@ impl Drop for Hold {
     }
 }
 
-/// A running turn: the process is not restarted under it.
+/// A turn, a login or a session being prepared: the process is not restarted under it.
 pub struct Work(Arc<Process>);
 
 impl Work {
     pub fn new(process: &Arc<Process>) -> Self {
-        process.usage.lock().turns += 1;
+        process.usage.lock().work += 1;
         process.usage_changed();
         Self(process.clone())
     }
@@ -303,7 +349,7 @@ impl Work {
 
 impl Drop for Work {
     fn drop(&mut self) {
-        self.0.usage.lock().turns -= 1;
+        self.0.usage.lock().work -= 1;
         self.0.usage_changed();
     }
 }

@@ -10,7 +10,7 @@ use futures::future::{BoxFuture, Shared};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use proxy_config::{Agent, Config, Limits};
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use super::status::{AgentStatus, State};
 use super::{Hello, Hold, Pool, Process, capacity, greeting, supervise};
@@ -167,7 +167,7 @@ impl Slot {
         let process = life.process.upgrade().filter(|process| process.ended().is_none());
         let (threads, turns) = process.as_ref().map_or((0, 0), |process| {
             let usage = process.usage.lock();
-            (usage.holds, usage.turns)
+            (usage.holds, usage.work)
         });
         let state = match (&life.starting, &process) {
             (Some(_), None) if life.failures > 1 => State::BackingOff,
@@ -194,9 +194,10 @@ async fn initialize(process: &Process) -> Result<Hello, String> {
     let editor = process.pool.editor_hello.get().map_or("{}", String::as_str);
     let limit = process.config.limits.startup_timeout;
     let answer = process.peer.call("initialize", &greeting(editor, &process.agent));
-    let hello = timeout(limit, answer)
+    let hello = process
+        .in_time(answer)
         .await
-        .map_err(|_| format!("did not start within {limit:?} (`limits.startup_timeout`)"))?
+        .ok_or_else(|| format!("did not start within {limit:?} (`limits.startup_timeout`)"))?
         .map(Hello::new)
         .map_err(|error| format!("refused to start: {error}"))?;
     match hello.object().decode::<u64>("protocolVersion") {

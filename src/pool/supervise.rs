@@ -77,7 +77,7 @@ async fn last_words(process: &Process, reader: &mut JoinHandle<()>) {
         }
         let is_over =
             process.usage.lock().messages == before || tokio::time::Instant::now() > deadline;
-        if is_over && process.pool.editor.has_room() {
+        if is_over && process.is_heard() {
             return;
         }
     }

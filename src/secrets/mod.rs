@@ -13,6 +13,7 @@ use parking_lot::RwLock;
 
 use self::fields::Found;
 pub use self::fields::looks_secret;
+use crate::wire::RpcError;
 use crate::wire::json::{self, Object};
 
 const MASK: &str = "[redacted]";
@@ -63,6 +64,11 @@ impl Secrets {
             text.match_indices(value.as_str()).map(|(at, value)| at..at + value.len())
         });
         mask_ranges(text, found.collect())
+    }
+
+    /// An agent's error, which may quote the key that it was given.
+    pub fn redact_error(&self, error: &RpcError) -> RpcError {
+        RpcError::from_json(&self.redact(&error.to_json()))
     }
 
     /// A JSON-RPC message without its secret fields and known values. Valid JSON stays valid.

@@ -12,7 +12,7 @@ use super::errors::Failed;
 use super::inlet::Source;
 use super::turn::Answer;
 use super::{State, Thread};
-use crate::leg::Trouble;
+use crate::leg::{AskKind, Trouble};
 use crate::normalize::Ending;
 use crate::pool::{Process, Work};
 use crate::route::failure::{Class, Failure, Signs};
@@ -71,8 +71,7 @@ impl Thread {
         let sent = tokio::select! {
             biased;
             () = request.cancel.cancelled() => {
-                let cancelled = Record::End { outcome: Outcome::Stopped("cancelled"), heard: false };
-                self.with(|state| state.sink.journal.append(cancelled));
+                self.with(|state| state.end_unsent("cancelled"));
                 return Ended::Answered(Answer::Own("cancelled"));
             }
             sent = self.send(request, mode, failover) => sent,
@@ -107,6 +106,10 @@ impl Thread {
             if let Some(turn) = state.turn.as_mut().filter(|turn| turn.mode != mode.id) {
                 turn.mode.clone_from(&mode.id);
             }
+            if state.mode != mode.id {
+                let leg = state.leg_for(mode);
+                state.legs[leg].options.restore_pins();
+            }
             let (failed_mode, cause, _) = failover?;
             let leg = &state.legs[cause.leg];
             leg.options.rank(failed_mode, &leg.profile)
@@ -127,10 +130,18 @@ impl Thread {
             .fallback_after
             .filter(|_| mode.fallback.iter().any(|id| self.menu.get(id).is_some()))
         {
-            sleep(limit).await;
-            if self.with(|state| state.running_attempt().is_some_and(|attempt| !attempt.has_output))
-            {
-                return;
+            loop {
+                sleep(limit).await;
+                match self.with(|state| {
+                    (
+                        state.running_attempt().is_none_or(|attempt| attempt.has_output),
+                        state.waits_for_editor(),
+                    )
+                }) {
+                    (true, _) => break,
+                    (false, true) => {}
+                    (false, false) => return,
+                }
             }
         }
         std::future::pending().await
@@ -145,6 +156,14 @@ impl State {
     /// The running attempt, if `source` is part of it.
     pub(super) fn attempt(&mut self, source: Source) -> Option<&mut Attempt> {
         self.running_attempt().filter(|attempt| attempt.source.link == source.link)
+    }
+
+    /// Whether the running attempt's silence is the editor's doing.
+    pub(super) fn waits_for_editor(&mut self) -> bool {
+        let source = self.running_attempt().map(|attempt| attempt.source);
+        let is_asking =
+            source.and_then(|source| self.link(source)).is_some_and(|link| !link.asks.is_empty());
+        is_asking || !self.services.editor.has_room()
     }
 
     pub(super) fn heard(&mut self, source: Source, now: Instant) {
@@ -191,6 +210,10 @@ impl State {
         let source = attempt.source;
         if let Some(link) = self.link(source) {
             link.cancel(message);
+        }
+        // An editor that cancels answers these itself.
+        if message.is_none() {
+            self.withdraw_permissions(source);
         }
     }
 
@@ -269,6 +292,7 @@ impl State {
                         process.retire(&what);
                         self.release(leg);
                     }
+                    _ if failed.is_about_a_lost_session() => self.release(leg),
                     _ => {}
                 }
                 Ended::Failed(Box::new(failed))
@@ -287,8 +311,9 @@ impl State {
 
     fn withdraw_permissions(&mut self, source: Source) {
         let Some(link) = self.link(source) else { return };
-        let asks: Vec<_> = link.asks.extract_if(.., |ask| ask.is_permission).collect();
-        asks.into_iter().for_each(|ask| self.withdraw(ask.id, true));
+        let asks: Vec<_> =
+            link.asks.extract_if(.., |ask| ask.kind == AskKind::Permission).collect();
+        asks.iter().for_each(|ask| self.withdraw(ask));
     }
 
     /// The agent has ignored a cancel, and may still be editing.

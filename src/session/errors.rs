@@ -24,6 +24,16 @@ pub struct Failed {
 }
 
 impl Failed {
+    /// Agents have no common code for a session that they have dropped.
+    pub fn is_about_a_lost_session(&self) -> bool {
+        let reason = self.failure.reason.to_lowercase();
+        self.error.as_ref().is_some_and(|error| error.code == RpcError::NOT_FOUND)
+            || reason.contains("session")
+                && ["not found", "unknown", "invalid session"]
+                    .iter()
+                    .any(|words| reason.contains(words))
+    }
+
     pub fn may_fail_over(&self) -> bool {
         matches!(self.failure.class, Class::Quota | Class::Overload | Class::Crash)
     }
@@ -42,10 +52,11 @@ impl State {
                 ..self.failed(leg, failure(Class::Other, why))
             },
             Trouble::Refused(error) => {
-                let text = self.services.secrets.redact(&error.to_json()).into_owned();
+                let error = self.services.secrets.redact_error(error);
+                let text = error.to_json();
                 let object = Object::parse(&text).unwrap_or_default();
                 let failure = classify(&self.legs[leg].profile, &object, Timestamp::now());
-                Failed { error: Some(RpcError::from_json(&text)), ..self.failed(leg, failure) }
+                Failed { error: Some(error), ..self.failed(leg, failure) }
             }
         }
     }

@@ -9,7 +9,7 @@ use super::inlet::{Inlet, Source};
 use super::{State, Thread};
 use crate::leg::{self, Leg, Link, Offer, Opened, Options, Origin, Trouble};
 use crate::normalize::{Ending, Out};
-use crate::pool::{Hold, Listener};
+use crate::pool::{Hold, Listener, Work};
 use crate::wire::Message;
 use crate::wire::json::Object;
 
@@ -74,6 +74,7 @@ impl Thread {
     async fn open(&self, leg: usize) -> Result<(), Trouble> {
         self.with(|state| state.unlink(leg, Ending::Failed));
         let process = self.acquire(leg).await?;
+        let _work = Work::new(&process);
         let (setup, earlier, source, inlet) = self.with(|state| {
             let source = Source { leg, link: state.next_number(), feed: ROOT };
             let inlet: Arc<dyn Listener> = Arc::new(Inlet { thread: state.thread.clone(), source });
@@ -159,7 +160,7 @@ impl State {
         leg.profile = link.process.profile().clone();
         leg.link = Some(link);
         match opened.origin {
-            Origin::Restored if opened.offer.options.is_empty() => leg.options.doubt(),
+            Origin::Restored if opened.offer.options.is_empty() => leg.options.doubt(|_| true),
             _ => leg.options.opened(opened.offer.clone(), self.turn.is_some()),
         }
         if self.sink.held.is_some() {
@@ -203,7 +204,7 @@ impl State {
         let Some(link) = self.legs[leg].link.take() else { return };
         self.legs[leg].last_end = link.process.ended();
         for ask in &link.asks {
-            self.withdraw(ask.id, ask.is_permission);
+            self.withdraw(ask);
         }
         self.close_cards(leg, link.number, ending);
         for (feed, terminal) in &link.terminals {

@@ -30,20 +30,24 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// A thread that began in `origin` keeps that folder's rules wherever it is reopened.
+    /// A thread keeps the rules of the folders that it has `worked_in`, wherever it is reopened.
     pub fn new(
         config: &Arc<Config>,
         params: &Object,
-        origin: Option<&Path>,
+        worked_in: &[PathBuf],
     ) -> Result<Self, RpcError> {
         let cwd: PathBuf =
             params.decode("cwd").ok_or_else(|| RpcError::invalid_params("`cwd` is missing"))?;
         let mut roots = vec![cwd];
-        roots.extend(params.decode::<Vec<PathBuf>>("additionalDirectories").unwrap_or_default());
+        if params.get("additionalDirectories").is_some() {
+            let error =
+                || RpcError::invalid_params("`additionalDirectories` must be a list of paths");
+            roots.extend(params.decode::<Vec<PathBuf>>("additionalDirectories").ok_or_else(error)?);
+        }
         if let Some(relative) = roots.iter().find(|root| !root.has_root()) {
             return Err(RpcError::invalid_params(format!("{relative:?} is not an absolute path")));
         }
-        let menu = Menu::new(config, roots.iter().map(PathBuf::as_path).chain(origin))
+        let menu = Menu::new(config, roots.iter().chain(worked_in).map(PathBuf::as_path))
             .map_err(RpcError::invalid_params)?;
         let servers = params.get("mcpServers").unwrap_or("[]");
         Ok(Self {
@@ -77,6 +81,11 @@ impl Thread {
             stored.as_ref().and_then(|id| menu.get(id)).unwrap_or(menu.default_mode()).id.clone();
         if stored.as_ref() != Some(&mode) {
             journal.append(Record::Mode { id: &mode });
+        }
+        for root in &setup.roots {
+            if !journal.state().folders().contains(root) {
+                journal.append(Record::Folder { path: &root.to_string_lossy() });
+            }
         }
         let thread = Arc::new_cyclic(|thread| Self {
             id: id.to_owned(),
@@ -145,10 +154,10 @@ impl Thread {
 
     /// Answers `session/load`, or without `replay` `session/resume`. Waits for no agent.
     pub async fn reopen(self: &Arc<Self>, replay: bool, responder: Responder) {
-        let (history, held) = self.with(|state| {
+        let (history, held, is_live) = self.with(|state| {
             // What is held is in the journal too.
             let held = state.sink.held.take().map(|held| if replay { Vec::new() } else { held });
-            (replay.then(|| state.sink.journal.replay()), held)
+            (replay.then(|| state.sink.journal.replay()), held, state.turn.is_some())
         });
         for (index, replayed) in history.into_iter().flatten().enumerate() {
             match replayed {
@@ -158,8 +167,8 @@ impl Thread {
                     break;
                 }
             }
-            // In a thread that was already open, live updates must not slip into the history.
-            if held.is_some() && (index % REPLAY_BATCH == 0 || !self.services.editor.has_room()) {
+            // The updates of a turn that is running must not slip into the history.
+            if !is_live && (index % REPLAY_BATCH == 0 || !self.services.editor.has_room()) {
                 tokio::task::yield_now().await;
                 self.services.editor.room().await;
             }
@@ -195,17 +204,20 @@ impl Thread {
 
     /// Whether the thread can stay as it is for an editor that opens it again with `setup`.
     /// If so, its cards are forgotten, as the editor's are.
-    pub fn is_reusable(&self, setup: &Setup) -> bool {
+    pub fn is_reusable(&self, setup: &Setup) -> Result<bool, RpcError> {
         self.with(|state| {
-            let is_reusable =
-                state.turn.is_some() || (state.setup == setup.params && state.is_up_to_date());
+            let is_same = state.setup == setup.params;
+            if state.turn.is_some() && !is_same {
+                return Err(RpcError::internal("This thread is running a turn; stop it before opening it with other folders or servers"));
+            }
+            let is_reusable = is_same && (state.turn.is_some() || state.is_up_to_date());
             if is_reusable {
                 state
                     .feeds
                     .iter_mut()
                     .for_each(|feed| feed.view = self.services.client.view(&state.roots[0]));
             }
-            is_reusable
+            Ok(is_reusable)
         })
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{State, Thread};
-use crate::leg::Link;
+use crate::leg::{Leg, Link};
 use crate::wire::json::{self, Object};
 use crate::wire::{Message, Responder, RpcError};
 
@@ -46,17 +46,23 @@ impl Thread {
     /// Passes a message to the agent that runs the turn, else to the selected one, once it is there.
     pub fn pass(self: &Arc<Self>, message: &Message, responder: Option<Responder>) {
         self.with(|state| {
-            let mode = state.turn.as_ref().map_or(&state.mode, |turn| &turn.mode);
-            let leg = state.leg_for(self.mode(mode));
-            if state.legs[leg].ready().is_some() && state.legs[leg].gate.try_lock().is_ok() {
+            let mode = self.mode(state.turn.as_ref().map_or(&state.mode, |turn| &turn.mode));
+            let (leg, in_attempt) = (state.leg_for(mode), state.running_attempt().is_some());
+            // Some such methods start work, so they too run under the options shown.
+            let Leg { options, gate, .. } = &state.legs[leg];
+            let is_prepared = in_attempt || options.is_settled(mode);
+            if is_prepared && state.legs[leg].ready().is_some() && gate.try_lock().is_ok() {
                 return state.pass(leg, None, message, responder);
             }
             if let Err(full) = state.admit(message.text().len()) {
                 return Responder::refuse(responder, &full);
             }
-            let (thread, line) = (self.clone(), message.text().to_owned());
+            let (thread, line, mode) = (self.clone(), message.text().to_owned(), mode.id.clone());
             tokio::spawn(async move {
-                let entered = thread.enter(leg).await;
+                let entered = match in_attempt {
+                    true => thread.enter(leg).await,
+                    false => thread.prepare(thread.mode(&mode), None).await,
+                };
                 thread.with(|state| {
                     state.waiting_bytes -= line.len();
                     match &entered {

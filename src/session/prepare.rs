@@ -8,6 +8,7 @@ use tokio::sync::OwnedMutexGuard;
 
 use super::Thread;
 use crate::leg::{self, AgentOption, Trouble, plain};
+use crate::pool::Work;
 use crate::route::permission_within;
 use crate::wire::json::Object;
 
@@ -35,7 +36,16 @@ impl Thread {
         let (thread, mode) = (self.clone(), mode.id.clone());
         // In a task of its own, so that a cancelled turn leaves no step half done.
         let task = tokio::spawn(async move {
+            let refused = thread.with(|state| state.legs[leg].refused_choices);
             let gate = thread.enter(leg).await?;
+            let _work = thread.with(|state| {
+                if state.legs[leg].refused_choices > refused {
+                    return Err(Trouble::Options(
+                        "it refused the option that was set just before".to_owned(),
+                    ));
+                }
+                Ok(state.legs[leg].link.as_ref().map(|link| Work::new(&link.process)))
+            })?;
             let applied = thread.apply_options(leg, thread.mode(&mode), ceiling).await;
             thread.with(|state| state.options_changed(leg));
             applied.map(|()| gate)

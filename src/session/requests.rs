@@ -8,10 +8,10 @@ use tokio::time::Instant;
 use super::State;
 use super::inlet::Source;
 use super::updates::normalizing;
-use crate::leg::elicitation_id;
+use crate::leg::{Ask, AskKind, elicitation_id};
 use crate::normalize::Out;
 use crate::wire::json::{self, Object};
-use crate::wire::{Message, RequestId, Responder, RpcError};
+use crate::wire::{Message, Responder, RpcError};
 
 pub const CANCELLED: &str = r#"{"outcome":{"outcome":"cancelled"}}"#;
 /// A larger file's old text is not worth keeping for a diff.
@@ -29,6 +29,9 @@ enum Purpose {
         whole: bool,
     },
     CreateTerminal,
+    WatchTerminal {
+        id: String,
+    },
     Other,
 }
 
@@ -57,6 +60,11 @@ impl State {
         let Some(request) = Message::parse(&line) else { return };
         let thread = self.thread.clone();
         let ticket = self.next_number();
+        let kind = match purpose {
+            Purpose::Permission { .. } => AskKind::Permission,
+            Purpose::CreateTerminal => AskKind::Terminal,
+            _ => AskKind::Other,
+        };
         let sent = responder.relay(&request, &self.services.editor, move |responder, reply| {
             let reworded = thread.upgrade().and_then(|thread| {
                 thread.with(|state| state.answered(source, ticket, purpose, reply))
@@ -67,7 +75,7 @@ impl State {
             }
         });
         if let Some((link, id)) = self.link(source).zip(sent) {
-            link.asks.push(crate::leg::Ask { ticket, id, is_permission });
+            link.asks.push(Ask { ticket, id, kind });
         }
     }
 
@@ -142,6 +150,11 @@ impl State {
                 }
             }
             ("terminal/create", _) => return Purpose::CreateTerminal,
+            ("terminal/output" | "terminal/wait_for_exit", _) => {
+                return Purpose::WatchTerminal {
+                    id: params.str("terminalId").unwrap_or_default().into_owned(),
+                };
+            }
             ("terminal/release", _) => {
                 if let Some((link, id)) = self.link(source).zip(params.str("terminalId")) {
                     link.terminals.remove(&(source.feed, id.into_owned()));
@@ -199,6 +212,9 @@ impl State {
                     None => self.release_terminal(source.feed, &id),
                 }
             }
+            Purpose::WatchTerminal { id } => {
+                self.feeds[source.feed].assembler.terminal_answered(source.link, &id, &result()?)
+            }
             Purpose::Other => {}
         }
         None
@@ -225,11 +241,15 @@ impl State {
     }
 
     /// Takes a request back from the editor, and tells the agent that it was cancelled.
-    pub(super) fn withdraw(&mut self, id: RequestId, is_permission: bool) {
+    pub(super) fn withdraw(&mut self, &Ask { id, kind, .. }: &Ask) {
         let editor = self.services.editor.clone();
-        self.deferred.push(Box::new(move || {
-            let error = RpcError::new(RpcError::CANCELLED, "Request cancelled");
-            editor.withdraw(id, if is_permission { Ok(CANCELLED) } else { Err(&error) });
+        self.deferred.push(Box::new(move || match kind {
+            AskKind::Permission => editor.withdraw(id, Ok(CANCELLED)),
+            // Its answer is still needed, to release the terminal.
+            AskKind::Terminal => editor.cancel(id),
+            AskKind::Other => {
+                editor.withdraw(id, Err(&RpcError::new(RpcError::CANCELLED, "Request cancelled")))
+            }
         }));
     }
 }

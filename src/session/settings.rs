@@ -117,15 +117,19 @@ impl Thread {
         let changed = self.change(leg, &option, &value, Some(mode)).await;
         self.with(|state| {
             let refusal = match changed {
-                Err(Trouble::Refused(error)) => Some(error),
+                Ok(()) => None,
+                Err(Trouble::Refused(error)) => Some(self.services.secrets.redact_error(&error)),
                 // The next session gets the value.
-                _ => None,
+                Err(_) if state.legs[leg].ready().is_none() => None,
+                Err(trouble) => Some(state.explain(&[state.failed_from(leg, &trouble)])),
             };
-            if refusal.is_some() {
-                state.legs[leg].options.choose(&id, previous, mode);
-            }
             state.record_options(leg);
-            refusal.map_or(Ok(()), Err)
+            let Some(refusal) = refusal else { return Ok(()) };
+            let leg_state = &mut state.legs[leg];
+            leg_state.options.choose(&id, previous, mode);
+            leg_state.refused_choices += 1;
+            state.options_changed(leg);
+            Err(refusal)
         })
     }
 }

@@ -95,7 +95,17 @@ impl Thread {
         let blocks: Vec<Object> = blocks
             .ok_or_else(|| RpcError::invalid_params("`prompt` must be a list of content blocks"))?;
         let mut mode = self.selected_mode();
-        self.lease().await?;
+        let leased = self.lease(cancel).await;
+        if cancel.is_cancelled() {
+            if leased.is_ok() {
+                self.with(|state| {
+                    state.record_prompt(&message);
+                    state.end_unsent("cancelled");
+                });
+            }
+            return Ok(Answer::Own("cancelled"));
+        }
+        leased?;
 
         let first_text = blocks.first().and_then(|block| block.str("text")).unwrap_or_default();
         let command = Command::parse(&first_text, self.menu.has_selector());
@@ -110,7 +120,11 @@ impl Thread {
                 self.with(|state| state.head_for(mode, is_aside));
             }
             Some(command) => {
-                let said = self.obey(command).await?;
+                let Some(said) =
+                    cancel.run_until_cancelled(self.obey(command)).await.transpose()?
+                else {
+                    return Ok(Answer::Own("cancelled"));
+                };
                 self.with(|state| state.answer_command(&message, &said));
                 return Ok(Answer::Own("end_turn"));
             }
@@ -138,7 +152,10 @@ impl Thread {
             Command::Set { option, value } => {
                 let prefix = self.with(|state| state.selector(|selector| selector.prefix()));
                 let id = format!("{prefix}{}", option.strip_prefix(&prefix).unwrap_or(option));
-                self.choose_option(&id, &value.into()).await?;
+                // In a task of its own, so that a cancel leaves no step half done.
+                let (thread, value) = (self.clone(), value.into());
+                let chosen = tokio::spawn(async move { thread.choose_option(&id, &value).await });
+                chosen.await.map_err(RpcError::internal)??;
             }
             Command::Show | Command::Use { .. } => {}
         }
@@ -189,11 +206,11 @@ impl Thread {
     }
 
     /// Takes the right to run a turn, which another switchboard keeps for a moment after its own.
-    async fn lease(&self) -> Result<(), RpcError> {
+    async fn lease(&self, cancel: &CancellationToken) -> Result<(), RpcError> {
         let mut patience = self.limits().journal_flush * 3;
         loop {
             match self.with(State::lease) {
-                Err(StoreError::Busy) if !patience.is_zero() => {
+                Err(StoreError::Busy) if !patience.is_zero() && !cancel.is_cancelled() => {
                     tokio::time::sleep(LEASE_POLL).await
                 }
                 leased => return leased.map_err(store_error),
@@ -270,9 +287,12 @@ impl State {
         self.record_prompt(message);
         self.show_options();
         self.say(said);
-        self.sink
-            .journal
-            .append(Record::End { outcome: Outcome::Stopped("end_turn"), heard: false });
+        self.end_unsent("end_turn");
+    }
+
+    /// Ends a turn that needs no agent, now or later.
+    pub(super) fn end_unsent(&mut self, reason: &str) {
+        self.sink.journal.append(Record::End { outcome: Outcome::Stopped(reason), heard: false });
     }
 
     fn give_up(&mut self, failures: &[Failed]) -> RpcError {

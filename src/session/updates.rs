@@ -136,6 +136,8 @@ impl State {
         if narrows || self.attempt(source).is_some_and(|attempt| attempt.just_approved) {
             self.agent_changed_mode(source, &mode);
         }
+        // Nor is it proof, so the next prompt sets the mode that the editor shows.
+        self.legs[source.leg].options.doubt(|option| option.is("mode"));
         true
     }
 

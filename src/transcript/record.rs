@@ -21,6 +21,10 @@ pub enum Record<'a> {
     Mode {
         id: &'a str,
     },
+    /// The thread is open in this folder too.
+    Folder {
+        path: &'a str,
+    },
     /// A new agent session, which has seen nothing.
     Leg {
         agent: &'a str,
@@ -67,6 +71,7 @@ impl Record<'_> {
         let mut line = Fields { out, separator: b'{' };
         match *self {
             Self::Mode { id } => line.put("mode", id),
+            Self::Folder { path } => line.put("folder", path),
             Self::Leg { agent, session_id } => line.put("leg", agent).put("sessionId", session_id),
             Self::Options { agent, values } => line.put("options", values).put("agent", agent),
             Self::Title { text, by_user } => line.put("title", text).put("byUser", &by_user),
@@ -177,6 +182,7 @@ pub fn decode<T>(line: &str, visit: impl FnOnce(Entry<'_, '_>) -> T) -> Option<T
             return Some(visit(Entry::Header { version, cwd: &cwd, at }));
         }
         "mode" => Record::Mode { id: text? },
+        "folder" => Record::Folder { path: text? },
         "leg" => {
             second = fields.str("sessionId")?;
             Record::Leg { agent: text?, session_id: &second }

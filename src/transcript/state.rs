@@ -26,6 +26,7 @@ pub struct State {
     /// When the latest prompt came, or else when the thread was made.
     pub(super) active_at: Timestamp,
     pub(super) steps: Steps,
+    other_folders: Vec<PathBuf>,
     first_words: Option<String>,
     /// Set during an attempt: whether its agent has been sent everything.
     caught_up: Option<bool>,
@@ -59,6 +60,11 @@ impl State {
     /// The title, or else the first line of the first prompt.
     pub fn display_title(&self) -> Option<&str> {
         self.title.as_deref().or(self.first_words.as_deref())
+    }
+
+    /// Every folder that the thread has been open in.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        [&self.cwd].into_iter().chain(&self.other_folders).cloned().collect()
     }
 
     pub(super) fn new(cwd: PathBuf, at: Timestamp) -> Self {
@@ -102,6 +108,7 @@ impl State {
     pub(super) fn apply(&mut self, record: &Record<'_>, at: Timestamp) {
         match *record {
             Record::Mode { id } => self.mode = Some(id.into()),
+            Record::Folder { path } => self.other_folders.push(path.into()),
             Record::Leg { agent, session_id } => {
                 let leg = self.legs.entry(agent.into()).or_default();
                 *leg = LegState {

@@ -10,6 +10,7 @@ use super::lines::{Line, Lines};
 use super::{Message, RpcError};
 
 const ENVELOPE_KEYS: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
+const ECHO_WORDS: [&str; 8] = ["sent", "send", "recv", "receiv", "->", "<-", "debug", "trace"];
 /// Each false start costs a pass over the line.
 const MAX_FALSE_STARTS: usize = 8;
 
@@ -54,11 +55,15 @@ impl Frames {
                 Err(_) => self.line(&String::from_utf8_lossy(&bytes), found),
             },
             Some(Line::TooLong { head, tail }) => {
-                let why = format!("larger than `limits.message_size` ({} bytes)", self.max);
+                let why = self.too_large();
                 lost(&String::from_utf8_lossy(&head), &String::from_utf8_lossy(&tail), &why, found);
             }
         }
         true
+    }
+
+    fn too_large(&self) -> String {
+        format!("larger than `limits.message_size` ({} bytes)", self.max)
     }
 
     fn line(&mut self, line: &str, found: &mut impl FnMut(Frame)) {
@@ -68,14 +73,19 @@ impl Frames {
             return found(Frame::Message(message));
         }
         let line = line.trim_end();
-        if line == "{" || self.unfinished.len() > self.max {
+        if line == "{" {
             self.unfinished = String::new();
         }
         if line == "{"
             || (!self.unfinished.is_empty() && line.starts_with([' ', '\t', '"', '}', ']']))
         {
             self.unfinished.push_str(line.trim_start());
-            if line == "}" {
+            if self.unfinished.len() > self.max {
+                let head = std::mem::take(&mut self.unfinished);
+                if head.contains("\"jsonrpc\"") {
+                    lost(&head, "", &self.too_large(), found);
+                }
+            } else if line == "}" {
                 salvage(&std::mem::take(&mut self.unfinished), found);
             }
         } else if !line.is_empty() {
@@ -98,8 +108,9 @@ fn is_valid(message: &Message) -> bool {
 
 /// Looks for messages between escape codes, log text and each other.
 fn salvage(line: &str, found: &mut impl FnMut(Frame)) {
-    // A batch, which ACP does not have.
-    if json::array(line).is_some() {
+    let before = line[..line.find('{').unwrap_or(0)].to_lowercase();
+    // ACP has no batches, and a log of the traffic is not the traffic.
+    if json::array(line).is_some() || ECHO_WORDS.iter().any(|word| before.contains(word)) {
         return found(Frame::Noise(line));
     }
     let (mut rest, mut saved, mut false_starts) = (line, false, 0);
@@ -238,6 +249,7 @@ mod tests {
             r#"{"id":0}"#,
             r#"{"t":1,"method":"GET"}"#,
             "[1]",
+            &format!("[debug] sent {REPLY}"),
         ] {
             assert_eq!(frames(line.as_bytes(), 999).await, ["noise"], "{line}");
         }

@@ -32,13 +32,12 @@ impl Peer {
     ) -> io::Result<()> {
         let mut frames = Frames::new(self.capacity.message_bytes);
         loop {
-            match downstream {
-                Some(downstream) if downstream.queued() > BATCH_BYTES => {
+            self.reserve().await;
+            if let Some(downstream) = downstream.filter(|downstream| downstream.queued() > 0) {
+                if downstream.queued() > BATCH_BYTES {
                     tokio::task::yield_now().await;
-                    downstream.room().await;
                 }
-                Some(downstream) => downstream.room().await,
-                None => self.reserve().await,
+                downstream.room().await;
             }
             let more = frames.fill(&mut input).await?;
             let mut has_id = false;
