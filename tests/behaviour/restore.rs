@@ -188,3 +188,34 @@ fn a_prompt_is_refused_when_a_restrictive_mode_cannot_be_restored() {
     assert_has(thread.prompt("Go on").error(), &["plan"]);
     assert_eq!(rig.received("ash", "session/prompt").len(), 1);
 }
+
+#[test]
+fn a_leg_is_not_restored_while_its_agent_is_still_closing_it() {
+    let rig = Rig::memory(ONE_AGENT);
+    rig.script("ash", |ash| ash.on("session/close", Reaction::Hold));
+    let thread = rig.thread();
+    thread.chat("ash", "Hello", "Hi");
+    thread.request("session/close", json!({})).result();
+    let closing = rig.expect("ash", "session/close");
+    let prompt = thread.editor.load(&thread.id).prompt("Go on");
+    rig.pass(seconds(1));
+    assert!(closing.peer.received("session/resume").is_empty(), "the close would undo it");
+    closing.proceed();
+    thread.reaches("ash", prompt).finish("On");
+}
+
+#[test]
+fn a_restore_that_failed_after_its_prompt_was_cancelled_does_not_fail_the_next() {
+    let rig = Rig::memory(ONE_AGENT);
+    rig.script("ash", |ash| ash.on("session/resume", Reaction::Hold));
+    let thread = rig.thread();
+    thread.turn("ash", "Hello").crash();
+    let abandoned = thread.prompt("Never mind");
+    let resuming = rig.expect("ash", "session/resume");
+    thread.cancel();
+    abandoned.result();
+    resuming.peer.exit(1);
+    rig.script("ash", |ash| ash.mend("session/resume"));
+    rig.pass(seconds(60));
+    thread.chat("ash", "Go on", "On");
+}
