@@ -17,7 +17,7 @@ use super::tree::Tree;
 
 /// Between looks while a tree is ending.
 const TICK: Duration = Duration::from_millis(20);
-const TERM_TO_KILL: Duration = Duration::from_secs(1);
+const TERM_TO_KILL: Duration = Duration::from_millis(500);
 /// For a process that cannot be killed, such as one under `sudo`.
 const KILL_TO_GIVING_UP: Duration = Duration::from_secs(1);
 /// Once the switchboard is gone, all must be over within five seconds.
