@@ -1,6 +1,8 @@
 //! What the agents do, well and badly.
 
-use crate::ledger::{Kind, Mark};
+use std::collections::BTreeSet;
+
+use crate::ledger::{Kind, Leg, LegId, Mark};
 use crate::run::{AGENTS, MODES, Run};
 use crate::support::*;
 
@@ -19,6 +21,7 @@ const ROUTINE: [&str; 6] = [
 pub struct Attempt {
     request: Incoming,
     prompt: Mark,
+    leg: LegId,
 }
 
 /// A permission request of an agent's.
@@ -57,18 +60,29 @@ impl Run {
     }
 
     fn receive_prompt(&mut self, agent: &'static str, request: Incoming) {
-        let texts = each(&request.params["prompt"], "text");
-        let marks = Mark::all_in(&texts.concat());
+        let text = each(&request.params["prompt"], "text").concat();
+        let marks = Mark::all_in(&text);
         let last_prompt = marks.iter().rfind(|mark| mark.kind == Kind::Prompt);
         let mark = *last_prompt.expect("a prompt without the user's words");
         self.trail.push(format!("{agent} {mark:?}"));
 
         let session = text_of(&request.params["sessionId"]);
-        let owner = *self.legs.entry((agent, session.to_owned())).or_insert(mark.thread);
-        assert!(marks.iter().all(|mark| mark.thread == owner), "{marks:?} reached thread {owner}");
         assert!(!request.message.settings.is_empty(), "{agent} has not opened {session}");
+        let id = (agent, session.to_owned());
+        let leg = self.legs.entry(id.clone()).or_insert_with(|| Leg {
+            thread: mark.thread,
+            told: BTreeSet::new(),
+            answered: BTreeSet::new(),
+        });
+        self.attempts.push(Attempt { request: request.clone(), prompt: mark, leg: id });
 
-        let prompt = self.ledgers[owner].prompt(mark).expect("a prompt sent after its response");
+        let ledger = &mut self.ledgers[mark.thread];
+        let earlier = ledger.finished.iter().filter(|finished| **finished < mark);
+        leg.check_told(&text, &earlier.copied().collect::<Vec<_>>());
+        let Some(prompt) = ledger.prompt(mark) else {
+            let was_slow = self.slow_readers.contains(&request.peer.id);
+            return assert!(was_slow, "{mark:?} was sent after its response");
+        };
         let modes =
             MODES.iter().filter(|(id, owner, _)| *owner == agent && prompt.modes.contains(id));
         let modes: Vec<_> = modes.map(|(id, ..)| *id).collect();
@@ -76,7 +90,6 @@ impl Run {
         assert!(prompt.reached.insert(agent), "{mark:?} was sent to {agent} twice");
         let pinned = request.message.settings["mode"] == "plan";
         assert!(modes.iter().any(|id| (*id == "plan") == pinned), "{mark:?} ran with a wrong pin");
-        self.attempts.push(Attempt { request, prompt: mark });
     }
 
     fn any_attempt(&mut self) -> Option<Attempt> {
@@ -106,7 +119,7 @@ impl Run {
 
     /// Starts, ends or asks about one of a few ids, in any order.
     pub fn use_tool(&mut self) {
-        let Some(Attempt { request, prompt }) = self.any_attempt() else { return };
+        let Some(Attempt { request, prompt, .. }) = self.any_attempt() else { return };
         let mark = self.mark(prompt.thread, Kind::Tool).text();
         let id = self.pick(&["a", "b", "c"]).unwrap();
         let title = json!({"title": format!("Look at {mark}")});
@@ -129,6 +142,7 @@ impl Run {
     pub fn finish_attempt(&mut self) {
         if let Some(attempt) = self.take_attempt() {
             self.say(&attempt);
+            self.legs.get_mut(&attempt.leg).unwrap().answered.insert(attempt.prompt);
             attempt.request.reply(json!({"stopReason": "end_turn"}));
         }
     }
@@ -163,6 +177,13 @@ impl Run {
         process.write(self.pick(&noises).unwrap());
     }
 
+    pub fn stop_reading(&mut self) {
+        if let Some((_, process)) = self.pick(&self.running()) {
+            process.set_reading(false);
+            self.slow_readers.insert(process.id);
+        }
+    }
+
     pub fn change_temper(&mut self) {
         let (agent, method) = (self.pick(&AGENTS).unwrap(), self.pick(&ROUTINE).unwrap());
         let reaction = match self.random.usize(..6) {
@@ -175,6 +196,7 @@ impl Run {
     }
 
     pub fn calm_agents(&mut self) {
+        self.running().iter().for_each(|(_, process)| process.set_reading(true));
         for agent in AGENTS {
             self.rig.script(agent, |script| ROUTINE.iter().for_each(|method| script.mend(method)));
         }

@@ -53,6 +53,35 @@ pub struct Prompt {
     pub owed: Vec<Mark>,
 }
 
+/// An agent's name, and its own id for a session.
+pub type LegId = (&'static str, String);
+
+/// What one session of an agent has been told.
+pub struct Leg {
+    pub thread: usize,
+    pub told: BTreeSet<Mark>,
+    /// The prompts that it answered in full.
+    pub answered: BTreeSet<Mark>,
+}
+
+impl Leg {
+    /// A leg is told of every finished turn, and never again of its own.
+    pub fn check_told(&mut self, text: &str, finished: &[Mark]) {
+        for mark in Mark::all_in(text) {
+            assert_eq!(mark.thread, self.thread, "{mark:?} crossed threads");
+            let is_own = self.answered.contains(&mark) && finished.contains(&mark);
+            assert!(!is_own, "{mark:?} was handed back to the leg that answered it");
+            self.told.insert(mark);
+        }
+        if text.contains("[Left out") {
+            self.told.extend(finished);
+        }
+        for mark in finished {
+            assert!(self.told.contains(mark), "{mark:?} was never handed over");
+        }
+    }
+}
+
 pub struct Ledger {
     pub index: usize,
     pub thread: Thread,

@@ -1,11 +1,11 @@
 //! One run: random steps, then an orderly end after which nothing may be left.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
 use crate::agents::{Asked, Attempt};
-use crate::ledger::{Kind, Ledger, Mark, shown};
+use crate::ledger::{Kind, Ledger, Leg, LegId, Mark, shown};
 use crate::support::*;
 
 pub const AGENTS: [&str; 3] = ["ash", "birch", "cedar"];
@@ -46,8 +46,9 @@ pub struct Run {
     pub questions: Vec<Incoming>,
     /// The permission requests that agents wait on.
     pub asked: Vec<Asked>,
-    /// The thread of each agent's session.
-    pub legs: BTreeMap<(&'static str, String), usize>,
+    pub legs: BTreeMap<LegId, Leg>,
+    /// The processes that have at some time stopped reading.
+    pub slow_readers: BTreeSet<usize>,
     pub editor_reads: bool,
     marks: usize,
     /// Where prompts went and how they ended, to compare runs.
@@ -72,6 +73,7 @@ impl Run {
             questions: Vec::new(),
             asked: Vec::new(),
             legs: BTreeMap::new(),
+            slow_readers: BTreeSet::new(),
             editor_reads: true,
             marks: 0,
             trail: Vec::new(),
@@ -109,7 +111,8 @@ impl Run {
             64..76 => self.finish_attempt(),
             76..80 => self.fail_attempt(),
             80..83 => self.crash(),
-            83..85 => self.make_noise(),
+            83 => self.make_noise(),
+            84 => self.stop_reading(),
             85..89 => self.change_temper(),
             89..94 => self.answer_held(),
             _ => {
