@@ -215,7 +215,12 @@ impl Rig {
     pub(super) fn kill(&self, editor: usize) {
         match self.children.borrow_mut().remove(&editor) {
             Some(mut child) => self.block_on(child.kill()).unwrap(),
-            None => drop(self.runtime.replace(paused_runtime())),
+            None => {
+                // Dropping runs destructors, which a kill does not, so they get to write nothing.
+                self.store().set_free_space(Some(0));
+                drop(self.runtime.replace(paused_runtime()));
+                self.store().set_free_space(None);
+            }
         }
     }
 
