@@ -15,7 +15,7 @@ use tokio::time::Instant;
 pub use self::adapt::{adapt_prompt, adapt_setup};
 pub use self::ids::{Tag, elicitation_id};
 pub use self::offer::{AgentOption, Offer, plain};
-pub use self::open::{Opened, Origin, ask, open};
+pub use self::open::{Opened, Origin, ask, open, probe_offer};
 pub use self::options::Options;
 use crate::pool::Hold;
 use crate::wire::{Message, RequestId, RpcError, json};
@@ -40,7 +40,7 @@ pub struct Leg {
     /// Held while the session is opened or an option is set. It is fair, which keeps the
     /// messages that wait for the agent in order.
     pub gate: Arc<tokio::sync::Mutex<()>>,
-    /// The agent's slash commands, as a JSON array.
+    /// The agent's latest `available_commands_update`.
     pub commands: Option<String>,
     /// What the session has cost, and in which unit.
     pub cost: Option<(f64, String)>,

@@ -36,6 +36,21 @@ pub struct Opened {
     _opening: Option<Opening>,
 }
 
+impl Opened {
+    /// Whether it was restored with no word of its options.
+    pub fn is_silent(&self) -> bool {
+        self.origin == Origin::Restored && self.offer.options.is_empty()
+    }
+}
+
+/// Learns what the agent offers from a session that is closed again at once.
+pub async fn probe_offer(process: &Arc<Process>, setup: &str) -> Result<Offer, Trouble> {
+    let listener: Arc<dyn Listener> = Arc::new(Muted::default());
+    let opened = climb(process, setup, None, &listener).await?;
+    process.close_session(&opened.session);
+    Ok(opened.offer)
+}
+
 /// Opens `earlier` again, or a new session. The caller then binds `listener` to it.
 pub async fn open(
     pool: &Pool,

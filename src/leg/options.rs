@@ -44,6 +44,11 @@ impl Options {
         self.offer.as_ref()
     }
 
+    /// Whether there are values to set, but no offer that says how.
+    pub fn lacks_offer(&self) -> bool {
+        self.offer.is_none() && !self.values.is_empty()
+    }
+
     pub fn all(&self) -> &[AgentOption] {
         self.offer.as_ref().map_or(&[], |offer| &offer.options)
     }

@@ -29,8 +29,15 @@ pub struct Remembered {
     /// Whether anyone has waited for a new session, so that nobody waits for a broken agent twice.
     pub tried: bool,
     hello: Option<Arc<str>>,
-    /// The options of a new session by folder, the latest first.
-    sessions: Vec<(PathBuf, Arc<str>)>,
+    /// One for each folder, the latest first.
+    sessions: Vec<Session>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Session {
+    cwd: PathBuf,
+    offer: Arc<str>,
+    commands: Option<Arc<str>>,
 }
 
 impl Remembered {
@@ -44,13 +51,28 @@ impl Remembered {
 
     /// What a new session offered in `cwd`, else wherever one was last opened.
     pub fn session(&self, cwd: &Path) -> Option<&str> {
-        let here = self.sessions.iter().find(|(folder, _)| folder == cwd);
-        here.or(self.sessions.first()).map(|(_, offer)| &**offer)
+        let here = self.sessions.iter().find(|session| session.cwd == cwd);
+        here.or(self.sessions.first()).map(|session| &*session.offer)
+    }
+
+    /// The slash commands in `cwd`, as a JSON array. Other folders have their own.
+    pub fn commands(&self, cwd: &Path) -> Option<&str> {
+        self.sessions.iter().find(|session| session.cwd == cwd)?.commands.as_deref()
+    }
+
+    pub fn set_commands(&mut self, cwd: &Path, commands: &str) {
+        if let Some(session) = self.sessions.iter_mut().find(|session| session.cwd == cwd) {
+            session.commands = Some(commands.into());
+        }
     }
 
     pub fn set_session(&mut self, cwd: &Path, offer: &str) {
-        self.sessions.retain(|(folder, _)| folder != cwd);
-        self.sessions.insert(0, (cwd.to_owned(), offer.into()));
+        let commands = self
+            .sessions
+            .extract_if(.., |session| session.cwd == cwd)
+            .last()
+            .and_then(|old| old.commands);
+        self.sessions.insert(0, Session { cwd: cwd.to_owned(), offer: offer.into(), commands });
         self.sessions.truncate(FOLDERS);
     }
 }

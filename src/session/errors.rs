@@ -65,7 +65,7 @@ impl State {
         let (label, reason) = (&self.legs[leg].agent.label, sentence(&failure.reason));
         let mut what = match failure.class {
             Class::Login => format!("{label} needs you to log in: {reason}"),
-            Class::Quota => format!("{label} is out of quota: {reason}"),
+            Class::Quota => format!("{label} is out of quota or rate-limited: {reason}"),
             Class::Overload => format!("{label}'s service is failing: {reason}"),
             Class::Crash => format!("{label} crashed: {reason}"),
             Class::Other => format!("{label}: {reason}"),

@@ -11,7 +11,7 @@ use crate::leg::{self, Leg, Link, Offer, Opened, Options, Origin, Trouble};
 use crate::normalize::{Ending, Out};
 use crate::pool::{Hold, Listener, Work};
 use crate::wire::Message;
-use crate::wire::json::Object;
+use crate::wire::json::{self, Object};
 
 /// A session whose restore has killed or hung its agent this often is given up.
 const RESTORE_TRIES: u32 = 2;
@@ -95,6 +95,11 @@ impl Thread {
         if earlier.is_some() && opened.origin == Origin::New {
             opened.origin = Origin::Rebuilt;
         }
+        // A restore may answer with nothing, and the options to set again must still be known.
+        if opened.is_silent() && self.with(|state| state.legs[leg].options.lacks_offer()) {
+            let offer = leg::probe_offer(&process, &setup).await?;
+            self.with(|state| state.legs[leg].options.opened(offer, false));
+        }
         let bound = Arc::clone(&process);
         self.with(|state| state.link_up(source, process, &opened));
         if self.with(|state| state.link(source).is_some()) {
@@ -134,7 +139,11 @@ impl State {
         let stored = self.sink.journal.state().legs.get(&agent.name).map(|leg| leg.options.clone());
         let profile =
             config.profile_for(agent, remembered.hello().and_then(|hello| hello.name()).as_deref());
-        let leg = Leg::new(agent.clone(), profile, Options::new(offer, stored.unwrap_or_default()));
+        let mut leg =
+            Leg::new(agent.clone(), profile, Options::new(offer, stored.unwrap_or_default()));
+        leg.commands = remembered
+            .commands(&self.roots[0])
+            .map(|commands| json::object([("availableCommands", commands)]));
         self.legs.insert_full(agent.name.clone(), leg).0
     }
 
@@ -159,9 +168,9 @@ impl State {
         }
         leg.profile = link.process.profile().clone();
         leg.link = Some(link);
-        match opened.origin {
-            Origin::Restored if opened.offer.options.is_empty() => leg.options.doubt(|_| true),
-            _ => leg.options.opened(opened.offer.clone(), self.turn.is_some()),
+        match opened.is_silent() {
+            true => leg.options.doubt(|_| true),
+            false => leg.options.opened(opened.offer.clone(), self.turn.is_some()),
         }
         if self.sink.held.is_some() {
             self.shown.agent_result = Some(opened.result.clone());

@@ -156,6 +156,9 @@ impl State {
         let handed = match catchup {
             Catchup::Nothing => "Nothing to hand over".to_owned(),
             Catchup::Waits => "The hand-over waits, because this is a slash command".to_owned(),
+            Catchup::Sent(Handover { turns: 1, omitted_turns: 0, .. }) if failover.is_some() => {
+                "Handed over the unfinished turn".to_owned()
+            }
             Catchup::Sent(Handover { turns, omitted_turns: 0, .. }) => {
                 format!("Handed over {}", count(*turns, "turn"))
             }

@@ -229,11 +229,11 @@ impl State {
             return;
         }
         let leg = self.selected_leg();
-        let commands = command::list(&self.menu, self.legs[leg].commands.as_deref());
-        self.show_text(&json::object([
-            ("sessionUpdate", "\"available_commands_update\""),
-            ("availableCommands", &commands),
-        ]));
+        let theirs = self.legs[leg].commands.as_deref().and_then(Object::parse).unwrap_or_default();
+        let commands = command::list(&self.menu, theirs.get("availableCommands"));
+        let kind = ("sessionUpdate", Some("\"available_commands_update\""));
+        let update = theirs.with(&[kind, ("availableCommands", Some(&commands))]);
+        self.show_text(&update);
     }
 
     /// The result that opens the thread in the editor.

@@ -74,7 +74,13 @@ impl State {
             "agent_message_chunk" => return self.is_mode_announcement(source, update),
             "user_message_chunk" => return is_handover(update.text()),
             "available_commands_update" => {
-                self.legs[source.leg].commands = update.get("availableCommands").map(str::to_owned);
+                let leg = &mut self.legs[source.leg];
+                leg.commands = Some(update.text().to_owned());
+                let commands =
+                    self.services.secrets.redact(update.get("availableCommands").unwrap_or("[]"));
+                self.services.pool.remember(&leg.agent, |remembered| {
+                    remembered.set_commands(&self.roots[0], &commands)
+                });
                 if self.legs[source.leg].agent.name == self.selected_mode().agent {
                     self.show_commands();
                 }
