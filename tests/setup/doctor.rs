@@ -138,3 +138,14 @@ fn agents_start_in_the_given_folder_unless_its_project_forbids_them() {
     has(&home.read("allowed.cwd"), "/client");
     assert!(!home.path("forbidden.cwd").exists());
 }
+
+#[test]
+fn an_agent_that_ends_between_requests_is_reported_by_its_exit_status() {
+    let home = Home::new();
+    agent(&home, "brief", &[hello()]);
+    // Its stdin is closed before it answers, so the next request cannot be written.
+    let script = home.read("bin/brief").replace("  printf", "  exec 0<&-; printf");
+    home.script("bin/brief", &format!("{script}\nexit 4"));
+    home.write(CONFIG, "[agents.brief]\ncommand = 'brief'\n");
+    has(&home.fails(&["doctor"]), "(exit status 4) before it answered session/new");
+}

@@ -34,8 +34,10 @@ pub async fn probe(
     finish: impl FnOnce(),
 ) -> Result<(), Failure> {
     let outgoing = sink::unfold(stdin, async |mut stdin, line: String| {
-        stdin.write_all(format!("{line}\n").as_bytes()).await?;
-        stdin.flush().await.map(|()| stdin)
+        // A write fails when the agent has gone, and the end of its output reports that better.
+        let _ = stdin.write_all(format!("{line}\n").as_bytes()).await;
+        let _ = stdin.flush().await;
+        Ok(stdin)
     });
     // The switchboard passes over banners and bad bytes, so they are no fault here either.
     let incoming = stream::unfold(BufReader::new(stdout).split(b'\n'), async |mut lines| {
