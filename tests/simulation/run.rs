@@ -175,6 +175,8 @@ impl Run {
 
     /// Every thread still works, and a new switchboard shows it as this one did.
     fn check_replay(&mut self) {
+        // A prompt shares the fate of a restore that is still under way.
+        self.rig.pass(seconds(5));
         let before: Vec<_> = self.ledgers.iter().map(|ledger| ledger.finished.len()).collect();
         (0..self.ledgers.len()).for_each(|thread| self.prompt_in(thread, None));
         self.wind_down();
