@@ -45,6 +45,11 @@ impl Run {
                 match request.method() {
                     "session/prompt" => self.receive_prompt(agent, request),
                     _ if request.id.is_null() => {}
+                    // Only the answer is slow: nothing could guard against a close that late.
+                    "session/close" => {
+                        request.perform();
+                        self.held.push(request);
+                    }
                     _ => self.held.push(request),
                 }
             }
@@ -88,8 +93,15 @@ impl Run {
         let modes: Vec<_> = modes.map(|(id, ..)| *id).collect();
         assert!(!modes.is_empty(), "{mark:?} reached {agent}, which nobody chose");
         assert!(prompt.reached.insert(agent), "{mark:?} was sent to {agent} twice");
-        let pinned = request.message.settings["mode"] == "plan";
-        assert!(modes.iter().any(|id| (*id == "plan") == pinned), "{mark:?} ran with a wrong pin");
+        if request.message.settings["mode"] == "plan" {
+            // An agent that will not undo a pin keeps its value, which the editor is then shown.
+            assert!(
+                modes.contains(&"plan") || self.setters_failed,
+                "{mark:?} ran with a stale pin"
+            );
+        } else {
+            assert_ne!(modes, ["plan"], "{mark:?} ran without its pin");
+        }
     }
 
     fn any_attempt(&mut self) -> Option<Attempt> {
@@ -192,6 +204,7 @@ impl Run {
             3 => Reaction::Exit(1, "Fatal"),
             _ => return self.calm_agents(),
         };
+        self.setters_failed |= method == "session/set_config_option";
         self.rig.script(agent, |script| script.on(method, reaction));
     }
 
@@ -204,7 +217,10 @@ impl Run {
 
     pub fn answer_held(&mut self) {
         if !self.held.is_empty() {
-            self.held.remove(0).proceed();
+            match self.held.remove(0) {
+                request if request.method() == "session/close" => request.reply(json!({})),
+                request => request.proceed(),
+            }
         }
     }
 }

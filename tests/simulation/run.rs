@@ -50,6 +50,8 @@ pub struct Run {
     /// The processes that have at some time stopped reading.
     pub slow_readers: BTreeSet<usize>,
     pub editor_reads: bool,
+    /// Whether an agent has at some time been told to fail at setting options.
+    pub setters_failed: bool,
     marks: usize,
     /// Where prompts went and how they ended, to compare runs.
     pub trail: Vec<String>,
@@ -75,6 +77,7 @@ impl Run {
             legs: BTreeMap::new(),
             slow_readers: BTreeSet::new(),
             editor_reads: true,
+            setters_failed: false,
             marks: 0,
             trail: Vec::new(),
         };
