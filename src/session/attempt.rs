@@ -72,7 +72,7 @@ impl Thread {
             biased;
             () = request.cancel.cancelled() => {
                 self.with(|state| state.end_unsent("cancelled"));
-                return Ended::Answered(Answer::Own("cancelled"));
+                return Ended::Answered(Answer::stopped("cancelled"));
             }
             sent = self.send(request, mode, failover) => sent,
         };
@@ -271,13 +271,12 @@ impl State {
                 if ending == Ending::Finished {
                     process.proved_healthy();
                 }
-                Ended::Answered(match response.root.get("result") {
-                    Some(_) if given == reason => Answer::Agent(line),
-                    Some(_) => {
-                        let result = result.with(&[("stopReason", Some(&json::encode(reason)))]);
-                        Answer::Agent(response.root.with(&[("result", Some(&result))]))
+                Ended::Answered(match (response.root.get("result"), response.id()) {
+                    (Some(_), Some(id)) if given == reason => {
+                        let id = json::span(&line, id);
+                        Answer::Agent(line, id)
                     }
-                    None => Answer::Own(reason),
+                    _ => Answer::Own(result.with(&[("stopReason", Some(&json::encode(reason)))])),
                 })
             }
             Err(failed) => {

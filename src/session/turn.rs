@@ -1,5 +1,6 @@
 //! A turn: one prompt, tried on its mode and then on that mode's fallbacks.
 
+use std::ops::Range;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -36,10 +37,16 @@ pub struct Running {
 }
 
 pub enum Answer {
-    /// The agent's whole response.
-    Agent(String),
-    /// A stop reason of our own.
-    Own(&'static str),
+    /// The agent's whole response, and where its id is.
+    Agent(String, Range<usize>),
+    /// A result of our own.
+    Own(String),
+}
+
+impl Answer {
+    pub fn stopped(reason: &str) -> Self {
+        Self::Own(json::object([("stopReason", json::encode(reason).as_str())]))
+    }
 }
 
 impl Thread {
@@ -70,12 +77,8 @@ impl Thread {
                 state.touch();
             });
             match answer {
-                Ok(Answer::Agent(line)) => {
-                    responder.forward(&Message::parse(&line).unwrap_or_default())
-                }
-                Ok(Answer::Own(reason)) => {
-                    responder.ok(&json::object([("stopReason", json::encode(reason).as_str())]))
-                }
+                Ok(Answer::Agent(line, id)) => responder.forward_result(&line, &line[id]),
+                Ok(Answer::Own(result)) => responder.ok(&result),
                 Err(error) => responder.fail(&error),
             }
         }
@@ -103,7 +106,7 @@ impl Thread {
                     state.end_unsent("cancelled");
                 });
             }
-            return Ok(Answer::Own("cancelled"));
+            return Ok(Answer::stopped("cancelled"));
         }
         leased?;
 
@@ -123,10 +126,10 @@ impl Thread {
                 let Some(said) =
                     cancel.run_until_cancelled(self.obey(command)).await.transpose()?
                 else {
-                    return Ok(Answer::Own("cancelled"));
+                    return Ok(Answer::stopped("cancelled"));
                 };
                 self.with(|state| state.answer_command(&message, &said));
-                return Ok(Answer::Own("end_turn"));
+                return Ok(Answer::stopped("end_turn"));
             }
             None => {}
         }

@@ -50,7 +50,7 @@ impl Frames {
     pub fn next(&mut self, found: &mut impl FnMut(Frame)) -> bool {
         match self.lines.next() {
             None => return false,
-            Some(Line::Whole(bytes)) => match str::from_utf8(&bytes) {
+            Some(Line::Whole(bytes)) => match simdutf8::basic::from_utf8(&bytes) {
                 Ok(line) => self.line(line, found),
                 Err(_) => self.line(&String::from_utf8_lossy(&bytes), found),
             },

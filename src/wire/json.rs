@@ -11,6 +11,8 @@ use serde::de::{DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
+const USUAL_MEMBERS: usize = 8;
+
 /// The members of a JSON object, each borrowed as JSON text.
 #[derive(Clone, Debug)]
 pub struct Object<'a> {
@@ -202,13 +204,11 @@ impl<'a> Visitor<'a> for Members<'_, '_, 'a> {
         };
         let open = next(b'{', start);
         let mut read = open;
-        into.members.clear();
-        while let Some(key) = map.next_key::<&RawValue>()? {
-            let name = string(key.get()).unwrap_or_default();
+        into.members = Vec::with_capacity(USUAL_MEMBERS);
+        while let Some(Key(name)) = map.next_key()? {
             let value = match chain.split_first_mut() {
                 Some(((wanted, into), chain)) if *wanted == name => {
-                    let start = span(source, key.get()).end;
-                    map.next_value_seed(Members { source, start, into, chain })?
+                    map.next_value_seed(Members { source, start: read + 1, into, chain })?
                 }
                 _ => map.next_value::<&RawValue>()?.get(),
             };
@@ -219,6 +219,9 @@ impl<'a> Visitor<'a> for Members<'_, '_, 'a> {
         Ok(into.text)
     }
 }
+
+#[derive(Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// A string read as bytes, which is how serde_json lets a lone surrogate through.
 struct Text(Cow<'static, str>);

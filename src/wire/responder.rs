@@ -59,7 +59,7 @@ impl Responder {
     }
 
     /// Answers with a response from another connection, changing only its id.
-    pub fn forward(mut self, response: &Message) {
+    pub fn forward(self, response: &Message) {
         let is_well_formed = |error: &str| {
             Object::parse(error).is_some_and(|error| {
                 error.decode::<i32>("code").is_some() && error.str("message").is_some()
@@ -73,9 +73,15 @@ impl Responder {
                 "The answer was dropped: earlier ones are not being read",
             ));
         }
-        let Some(old) = response.id() else { return };
+        if let Some(id) = response.id() {
+            self.forward_result(response.text(), id);
+        }
+    }
+
+    /// Answers with a response that is known to be well formed. `old_id` is a slice of it.
+    pub fn forward_result(mut self, response: &str, old_id: &str) {
         let id = self.take_id();
-        self.peer.send(&splice(response.text(), [(old, &id)]));
+        self.peer.send(&splice(response, [(old_id, &id)]));
     }
 
     /// Sends `request` on to `target`, where a cancel follows it. `on_reply` gives the answer.
