@@ -52,7 +52,7 @@ macro_rules! limits {
 limits! {
     /// The largest message, in bytes.
     message_size: usize = SIZE "128MiB" in "1KiB" to "2GiB",
-    /// Bytes that may wait for the editor or for one agent.
+    /// Bytes that may wait for one agent, or in one thread.
     queue_size: usize = SIZE "4MiB" in "1KiB" to "1GiB",
     /// Bytes of history in one hand-over.
     handover_size: usize = SIZE "48KiB" in "1KiB" to "16MiB",

@@ -17,7 +17,10 @@ use crate::session::{Services, Thread, thread_of};
 use crate::trace::{self, Recorder};
 use crate::transcript::Store;
 use crate::wire::json::{self, Object};
-use crate::wire::{Handler, Message, Peer, Responder, RpcError, Tap};
+use crate::wire::{Capacity, Handler, Message, Peer, Responder, RpcError, Tap};
+
+/// Reading agents further ahead of the editor than this would only cost memory.
+const READ_AHEAD: usize = 256 << 10;
 
 /// Ends a request with its result, as JSON text, or its error.
 pub type Outcome = Result<String, RpcError>;
@@ -59,7 +62,9 @@ impl Connection {
         let tap = recorder
             .as_ref()
             .map(|recorder| Box::new(recorder.tap(trace::Peer::Editor)) as Box<dyn Tap>);
-        let editor = Arc::new(Peer::new(pool::capacity(&limits), tap));
+        let capacity =
+            Capacity { queue_bytes: limits.queue_size.min(READ_AHEAD), ..pool::capacity(&limits) };
+        let editor = Arc::new(Peer::new(capacity, tap));
         Arc::new_cyclic(|connection: &Weak<Self>| {
             let host: Weak<dyn Host> = connection.clone();
             Self {

@@ -55,8 +55,14 @@ impl Sink {
     /// Writes a fitted update, in the envelope that it came in if there is one.
     fn write(&mut self, session: &str, update: &str, envelope: Option<&Message>) {
         match envelope.and_then(|message| Some((message, message.params.raw("sessionId")?))) {
-            Some((message, old)) => self
-                .send(&splice(message.text(), [(old, session), (message.update.text(), update)])),
+            Some((message, old)) => {
+                let pieces =
+                    splice(message.text(), [(old, session), (message.update.text(), update)]);
+                match self.held {
+                    None => self.editor.send_from(message, &pieces),
+                    Some(_) => self.send(&pieces),
+                }
+            }
             None => self.send(&[
                 r#"{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"#,
                 session,
@@ -78,10 +84,8 @@ impl State {
         envelope: Option<&Message>,
     ) {
         let agent = leg.map(|leg| self.legs[leg].agent.name.as_str());
-        match feed {
-            ROOT => self.sink.journal.append_update(agent, update),
-            _ => self.sink.journal.append_child_update(agent, &self.feeds[feed].id, update),
-        }
+        let child = (feed != ROOT).then(|| self.feeds[feed].id.as_str());
+        self.sink.journal.append_relayed(agent, child, update, envelope);
         self.show(feed, update, envelope);
         self.touch();
     }

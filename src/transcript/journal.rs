@@ -4,6 +4,7 @@ use std::io::{self, Cursor, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use serde_json::json;
 
 use super::disk::{Appender, Lock};
@@ -15,6 +16,7 @@ use super::record::{self, Origin, Record, UPDATE_START};
 use super::state::ToolIds;
 use super::store::ThreadFiles;
 use super::{Missed, Replay, State, StoreError, Turns};
+use crate::wire::Message;
 use crate::wire::json::Object;
 
 /// Appending flushes by itself past this. A longer update is written from where it lies.
@@ -131,11 +133,7 @@ impl Journal {
 
     /// Records a normalized update: an agent's, or with `None` the switchboard's own.
     pub fn append_update(&mut self, agent: Option<&str>, update: &Object<'_>) {
-        self.push_update(Origin { agent, child: None }, update);
-    }
-
-    pub fn append_child_update(&mut self, agent: Option<&str>, child: &str, update: &Object<'_>) {
-        self.push_update(Origin { agent, child: Some(child) }, update);
+        self.append_relayed(agent, None, update, None);
     }
 
     /// Something waits for `flush`.
@@ -191,7 +189,7 @@ impl Journal {
         let (mut written, mut pending) = (self.written, Vec::new());
         if let Some(overlapped) = &self.overlapped {
             match overlapped.unwritten() {
-                Some(bytes) => pending = Arc::unwrap_or_clone(bytes),
+                Some(bytes) => pending = bytes,
                 None => written += overlapped.size,
             }
         }
@@ -199,13 +197,24 @@ impl Journal {
         Snapshot { disk: self.files.disk.clone(), name: self.files.journal(), written, pending }
     }
 
-    fn push_update(&mut self, origin: Origin<'_>, update: &Object<'_>) {
+    /// Records an update of the thread's or of its subagent `child`. A large one that lies in
+    /// `envelope` is not copied.
+    pub fn append_relayed(
+        &mut self,
+        agent: Option<&str>,
+        child: Option<&str>,
+        update: &Object<'_>,
+        envelope: Option<&Message>,
+    ) {
+        let origin = Origin { agent, child };
         let text = update.text().as_bytes();
         if text.len() >= BUFFER && memchr::memchr(b'\n', text).is_none() {
             let mut end = Vec::new();
             origin.write(&mut end);
             let line = [UPDATE_START.as_bytes(), text, &end];
-            if text.len() >= OVERLAPPED_UPDATE && self.overlap(&line).is_some() || self.write(&line)
+            let shared = || envelope.unwrap_or(&Message::default()).share(update.text());
+            if text.len() >= OVERLAPPED_UPDATE && self.overlap(shared(), &end).is_some()
+                || self.write(&line)
             {
                 return;
             }
@@ -241,12 +250,13 @@ impl Journal {
     }
 
     /// Starts to write what is pending and then `more` on another thread.
-    fn overlap(&mut self, more: &[&[u8]]) -> Option<()> {
+    fn overlap(&mut self, update: Bytes, end: &[u8]) -> Option<()> {
         self.finish_overlapped();
         let ready = !self.failing && !self.unterminated && self.pending.bytes().len() < BUFFER;
         let file = self.held.as_ref().filter(|_| ready)?.file.clone();
         let permit = self.files.disk.try_overlap()?;
-        let bytes = [&[self.pending.bytes()], more].concat().concat();
+        let start = [self.pending.bytes(), UPDATE_START.as_bytes()].concat();
+        let bytes = vec![start.into(), update, Bytes::copy_from_slice(end)];
         self.overlapped = Some(Overlapped::start(file, bytes, permit)?);
         self.pending.lines().clear();
         Some(())

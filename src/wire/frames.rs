@@ -2,6 +2,7 @@
 
 use std::io;
 
+use bytes::Bytes;
 use serde_json::value::RawValue;
 use tokio::io::AsyncRead;
 
@@ -42,6 +43,10 @@ impl Frames {
         self.lines.fill(input).await
     }
 
+    pub fn has_line(&mut self) -> bool {
+        self.lines.has_line()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.lines.is_empty()
     }
@@ -51,8 +56,8 @@ impl Frames {
         match self.lines.next() {
             None => return false,
             Some(Line::Whole(bytes)) => match simdutf8::basic::from_utf8(&bytes) {
-                Ok(line) => self.line(line, found),
-                Err(_) => self.line(&String::from_utf8_lossy(&bytes), found),
+                Ok(line) => self.line(line, &bytes, found),
+                Err(_) => self.line(&String::from_utf8_lossy(&bytes), &bytes, found),
             },
             Some(Line::TooLong { head, tail }) => {
                 let why = self.too_large();
@@ -66,10 +71,11 @@ impl Frames {
         format!("larger than `limits.message_size` ({} bytes)", self.max)
     }
 
-    fn line(&mut self, line: &str, found: &mut impl FnMut(Frame)) {
-        if let Some(message) = &Message::parse(line)
+    fn line(&mut self, line: &str, source: &Bytes, found: &mut impl FnMut(Frame)) {
+        if let Some(message) = &mut Message::parse(line)
             && is_valid(message)
         {
+            message.source = Some(source);
             return found(Frame::Message(message));
         }
         let line = line.trim_end();

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use bytes::{Buf, BytesMut};
+use bytes::{Buf, Bytes, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 const READ_SIZE: usize = 64 << 10;
@@ -10,7 +10,7 @@ const READ_SIZE: usize = 64 << 10;
 const END_SIZE: usize = 1024;
 
 pub enum Line {
-    Whole(BytesMut),
+    Whole(Bytes),
     TooLong { head: Vec<u8>, tail: Vec<u8> },
 }
 
@@ -21,22 +21,15 @@ pub struct Lines {
     /// The start of the overlong line that is being skipped.
     skipping: Option<Vec<u8>>,
     max: usize,
-    grown: bool,
 }
 
 impl Lines {
     pub fn new(max: usize) -> Self {
-        Self { buffer: BytesMut::new(), searched: 0, skipping: None, max, grown: false }
+        Self { buffer: BytesMut::new(), searched: 0, skipping: None, max }
     }
 
     /// Reads once; `false` at the end of the stream, where a last line needs no newline.
     pub async fn fill(&mut self, input: &mut (impl AsyncRead + Unpin)) -> io::Result<bool> {
-        self.grown |= self.buffer.len() > READ_SIZE;
-        if self.grown && self.buffer.len() <= READ_SIZE {
-            // One large message must not cost its size for the rest of the day.
-            self.buffer = BytesMut::from(&self.buffer[..]);
-            self.grown = false;
-        }
         if self.buffer.capacity() - self.buffer.len() < READ_SIZE / 4 {
             self.buffer.reserve(READ_SIZE);
         }
@@ -51,19 +44,30 @@ impl Lines {
         self.buffer.is_empty()
     }
 
+    /// Whether a line has ended in what has been read.
+    pub fn has_line(&mut self) -> bool {
+        let found = memchr::memchr(b'\n', &self.buffer[self.searched..]);
+        self.searched = found.map_or(self.buffer.len(), |found| self.searched + found);
+        found.is_some()
+    }
+
     pub fn next(&mut self) -> Option<Line> {
-        let Some(found) = memchr::memchr(b'\n', &self.buffer[self.searched..]) else {
+        if !self.has_line() {
             if self.skipping.is_some() || self.buffer.len() > self.max {
                 self.skipping.get_or_insert_with(|| head(&self.buffer));
                 self.buffer.advance(self.buffer.len().saturating_sub(END_SIZE));
             }
             self.searched = self.buffer.len();
             return None;
-        };
-        let line = self.buffer.split_to(std::mem::take(&mut self.searched) + found);
+        }
+        let line = self.buffer.split_to(std::mem::take(&mut self.searched));
         self.buffer.advance(1);
+        if line.len() > READ_SIZE || self.skipping.is_some() {
+            // The line takes its memory with it, so that one large message costs nothing afterwards.
+            self.buffer = BytesMut::from(&self.buffer[..]);
+        }
         if self.skipping.is_none() && line.len() <= self.max {
-            return Some(Line::Whole(line));
+            return Some(Line::Whole(line.freeze()));
         }
         let head = self.skipping.take().unwrap_or_else(|| head(&line));
         Some(Line::TooLong { head, tail: line[line.len().saturating_sub(END_SIZE)..].to_vec() })

@@ -23,7 +23,7 @@ pub trait Handler {
 }
 
 impl Peer {
-    /// Reads until the end of `input`. While `downstream` is full, nothing is read.
+    /// Reads until the end of `input`. While `downstream` is full, no message is handed on.
     pub async fn listen(
         self: &Arc<Self>,
         mut input: impl AsyncRead + Unpin,
@@ -33,13 +33,15 @@ impl Peer {
         let mut frames = Frames::new(self.capacity.message_bytes);
         loop {
             self.reserve().await;
-            if let Some(downstream) = downstream.filter(|downstream| downstream.queued() > 0) {
-                if downstream.queued() > BATCH_BYTES {
-                    tokio::task::yield_now().await;
-                }
+            let more = frames.fill(&mut input).await?;
+            // Reading goes on to the end of a line, so that a large one arrives as the last leaves.
+            if let Some(downstream) = downstream
+                .filter(|downstream| downstream.queued() > BATCH_BYTES || !downstream.has_room())
+                && frames.has_line()
+            {
+                tokio::task::yield_now().await;
                 downstream.room().await;
             }
-            let more = frames.fill(&mut input).await?;
             let mut has_id = false;
             while frames.next(&mut |frame| has_id |= self.receive_contained(frame, handler)) {
                 // The task that a request starts or a response wakes acts before the next message.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use bytes::Bytes;
 use smallvec::SmallVec;
 
 use super::RpcError;
@@ -14,6 +15,8 @@ pub struct Message<'a> {
     pub params: Object<'a>,
     /// `params.update`, opened in the same pass because nearly all traffic is in it.
     pub update: Object<'a>,
+    /// The line as it was read.
+    pub(super) source: Option<&'a Bytes>,
 }
 
 impl<'a> Message<'a> {
@@ -25,7 +28,12 @@ impl<'a> Message<'a> {
         }
         let root = Object::parse(line)?;
         let params = root.object("params").unwrap_or_default();
-        Some(Self { update: params.object("update").unwrap_or_default(), root, params })
+        Some(Self {
+            update: params.object("update").unwrap_or_default(),
+            root,
+            params,
+            source: None,
+        })
     }
 
     /// The members that come before the point where `line` is cut or broken.
@@ -42,6 +50,14 @@ impl<'a> Message<'a> {
 
     pub fn text(&self) -> &'a str {
         self.root.text()
+    }
+
+    /// `part` as bytes that can be kept: shared if it is a slice of this message, else copied.
+    pub fn share(&self, part: &str) -> Bytes {
+        match self.source.filter(|source| source.as_ptr_range().contains(&part.as_ptr())) {
+            Some(source) => source.slice_ref(part.as_bytes()),
+            None => Bytes::copy_from_slice(part.as_bytes()),
+        }
     }
 
     /// The id as JSON text, so that a string stays a string.

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::Notify;
@@ -18,6 +19,8 @@ pub struct Outbox {
 
 #[derive(Default)]
 struct Queue {
+    /// What comes before `waiting`.
+    shared: Vec<Bytes>,
     waiting: Vec<u8>,
     /// What waits, and what is being written.
     bytes: usize,
@@ -43,6 +46,21 @@ impl Outbox {
         queue.waiting.push(b'\n');
     }
 
+    /// Queues one line without copying it.
+    pub fn push_shared(&self, pieces: impl Iterator<Item = Bytes>) {
+        let mut queue = self.queue.lock();
+        if !queue.closed {
+            let earlier = std::mem::take(&mut queue.waiting);
+            queue.shared.push(earlier.into());
+            for piece in pieces {
+                queue.bytes += piece.len();
+                queue.shared.push(piece);
+            }
+        }
+        drop(queue);
+        self.push(&[]);
+    }
+
     pub fn len(&self) -> usize {
         self.queue.lock().bytes
     }
@@ -62,8 +80,12 @@ impl Outbox {
         let mut batch = Vec::new();
         loop {
             self.filled.notified().await;
-            std::mem::swap(&mut batch, &mut self.queue.lock().waiting);
-            if let Err(error) = self.write(&mut output, &batch).await {
+            let shared = {
+                let mut queue = self.queue.lock();
+                std::mem::swap(&mut batch, &mut queue.waiting);
+                std::mem::take(&mut queue.shared)
+            };
+            if let Err(error) = self.write(&mut output, shared, &batch).await {
                 *self.queue.lock() = Queue { closed: true, ..Queue::default() };
                 self.drained.notify_waiters();
                 return error;
@@ -75,10 +97,20 @@ impl Outbox {
         }
     }
 
-    async fn write(&self, output: &mut (impl AsyncWrite + Unpin), batch: &[u8]) -> io::Result<()> {
+    async fn write(
+        &self,
+        output: &mut (impl AsyncWrite + Unpin),
+        shared: Vec<Bytes>,
+        batch: &[u8],
+    ) -> io::Result<()> {
+        let mut length = batch.len();
+        for piece in shared {
+            output.write_all(&piece).await?;
+            length += piece.len();
+        }
         output.write_all(batch).await?;
         output.flush().await?;
-        self.queue.lock().bytes -= batch.len();
+        self.queue.lock().bytes -= length;
         self.drained.notify_waiters();
         Ok(())
     }

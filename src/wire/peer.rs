@@ -10,6 +10,8 @@ use tokio::sync::{Notify, oneshot};
 use super::outbox::Outbox;
 use super::{Message, RpcError, json, splice};
 
+const SHARED_BYTES: usize = 128 << 10;
+
 /// The id of a request that we sent. JetBrains takes only 32-bit integers.
 pub type RequestId = i32;
 
@@ -74,6 +76,14 @@ impl Peer {
             tap.sent(&pieces.concat());
         }
         self.outbox.push(pieces);
+    }
+
+    /// Sends a line that is mostly made of `message`, without copying it if it is large.
+    pub fn send_from(&self, message: &Message, pieces: &[&str]) {
+        if message.text().len() < SHARED_BYTES || self.tap.is_some() {
+            return self.send(pieces);
+        }
+        self.outbox.push_shared(pieces.iter().map(|piece| message.share(piece)));
     }
 
     pub fn notify(&self, method: &str, params: &str) {
@@ -158,7 +168,11 @@ impl Peer {
         on_reply: impl FnOnce(&Message) + Send + 'static,
     ) -> RequestId {
         let old = request.id().expect("a request has an id");
-        self.request_with(Some(old), |id| self.send(&splice(request.text(), [(old, id)])), on_reply)
+        self.request_with(
+            Some(old),
+            |id| self.send_from(request, &splice(request.text(), [(old, id)])),
+            on_reply,
+        )
     }
 
     /// Sends a request of our own at once, and resolves to its result as JSON text.

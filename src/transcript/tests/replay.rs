@@ -62,7 +62,7 @@ fn what_a_kill_left_open_is_closed_but_a_running_turn_is_not() {
         json!({ "sessionUpdate": "subagent_update", "sessionId": "kid", "state": running }),
     );
     let nested = call("done", "grep", "pending").to_string();
-    journal.append_child_update(Some("a"), "kid", &Object::parse(&nested).unwrap());
+    journal.append_relayed(Some("a"), Some("kid"), &Object::parse(&nested).unwrap(), None);
     journal.flush();
     assert_eq!(journal.updates().len(), 5);
 
