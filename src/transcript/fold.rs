@@ -256,10 +256,11 @@ impl ToolCall {
             self.content.clear();
         }
         self.diffs.clear();
+        let kept = self.content.len();
         for item in content {
             if let Some(block) = item.object("content") {
                 let block = Block::read(&block).shortened(brief);
-                if !(answered && self.content.contains(&block)) {
+                if !self.content[..kept].contains(&block) {
                     self.content.push(block);
                 }
             } else if let Some(path) = owned(&item, "path") {

@@ -1,9 +1,14 @@
 //! A conversation in the switchboard's own terms, free of ACP's event shapes.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::text;
+
+/// Comparing takes time by the square of the changed lines. Past this, a file shows as rewritten.
+const COMPARED_LINES: usize = 10_000;
 
 #[derive(Debug, Default)]
 pub struct Turn {
@@ -192,12 +197,24 @@ impl Diff {
             false => format!("{text}\n"),
         };
         let (old, new) = (whole_lines(self.old.as_deref().unwrap_or("")), whole_lines(&self.new));
-        let patch = diffy::create_patch(&old, &new).to_string();
-        let hunks: String = patch.split_inclusive('\n').skip(2).collect();
+        let hunks = hunks(&old, &new);
         let path = text::one_line(&self.path);
         let before = if self.old.is_some() { &path } else { "/dev/null" };
         format!("--- {before}\n+++ {path}\n{hunks}")
     }
+}
+
+fn hunks(old: &str, new: &str) -> String {
+    let [before, after] = [old, new].map(|text| text.lines().collect::<HashSet<_>>());
+    if before.symmetric_difference(&after).nth(COMPARED_LINES).is_none() {
+        return diffy::create_patch(old, new).to_string().split_inclusive('\n').skip(2).collect();
+    }
+    let range = |text: &str| format!("{},{}", u8::from(!text.is_empty()), text.lines().count());
+    let mut hunk = format!("@@ -{} +{} @@\n", range(old), range(new));
+    for (mark, text) in [("-", old), ("+", new)] {
+        hunk.extend(text.split_inclusive('\n').flat_map(|line| [mark, line]));
+    }
+    hunk
 }
 
 impl PlanEntry {
@@ -206,5 +223,18 @@ impl PlanEntry {
         let mark = if self.done { 'x' } else { ' ' };
         let note = if self.started { " (in progress)" } else { "" };
         format!("[{mark}] {}{note}", escape(&self.text))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_huge_rewrite_is_shown_without_comparing_it() {
+        let text = |word| (0..100_000).map(|n| format!("{word} {n}\nkept\n")).collect::<String>();
+        let diff = Diff { path: "f".into(), old: Some(text("old")), new: text("new") }.unified();
+        let patch = diffy::Patch::from_str(&diff).unwrap();
+        assert!(diffy::apply(&text("old"), &patch).unwrap() == text("new"));
     }
 }
