@@ -26,6 +26,8 @@ pub struct Request<'r> {
     pub blocks: &'r [Object<'r>],
     /// The first block's text without the command of ours that it began with.
     pub first_text: Option<&'r str>,
+    /// Whether what the agent gets is a slash command.
+    pub is_command: bool,
     pub cancel: &'r CancellationToken,
 }
 

@@ -14,7 +14,7 @@ use super::feed::ROOT;
 use super::inlet::Source;
 use crate::leg::{Origin, Tag, Trouble, adapt_prompt};
 use crate::pool::{Process, Work};
-use crate::route::command::is_command;
+
 use crate::route::failure::Signs;
 use crate::transcript::{Handover, Record};
 use crate::wire::json;
@@ -47,9 +47,7 @@ impl State {
             journal.append(Record::Leg { agent, session_id: &link.session });
         }
 
-        let first_text =
-            request.first_text.map(Cow::from).or_else(|| request.blocks.first()?.str("text"));
-        let is_command = first_text.is_some_and(|text| is_command(&text));
+        let is_command = request.is_command;
         let catchup = match journal.missed(agent) {
             None => Catchup::Nothing,
             Some(_) if is_command || request.blocks.is_empty() => Catchup::Waits,

@@ -14,7 +14,7 @@ use super::errors::{Failed, store_error};
 use super::feed::ROOT;
 use super::{State, Thread};
 use crate::normalize::id_digest;
-use crate::route::command::Command;
+use crate::route::command::{Command, is_command};
 use crate::route::failure::{Class, Failure};
 use crate::transcript::{Lease, Outcome, Record, StoreError};
 use crate::wire::json::{self, Object};
@@ -112,14 +112,20 @@ impl Thread {
 
         let first_text = blocks.first().and_then(|block| block.str("text")).unwrap_or_default();
         let command = Command::parse(&first_text, self.menu.has_selector());
-        let mut request = Request { message: &message, blocks: &blocks, first_text: None, cancel };
+        let mut request = Request {
+            message: &message,
+            blocks: &blocks,
+            first_text: None,
+            is_command: is_command(&first_text),
+            cancel,
+        };
         let is_aside = matches!(command, Some(Command::Ask { .. }));
         match command {
             Some(Command::Ask { mode: id, prompt } | Command::Use { mode: id, prompt })
                 if !prompt.is_empty() || blocks.len() > 1 =>
             {
                 mode = self.menu.find(id).map_err(RpcError::invalid_params)?;
-                request.first_text = Some(prompt);
+                (request.first_text, request.is_command) = (Some(prompt), is_command(prompt));
                 self.with(|state| state.head_for(mode, is_aside));
             }
             Some(command) => {

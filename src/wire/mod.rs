@@ -8,6 +8,8 @@ mod listen;
 mod message;
 mod outbox;
 mod peer;
+#[cfg(unix)]
+pub mod pipe;
 mod responder;
 pub mod stdio;
 

@@ -66,6 +66,7 @@ mod polled {
     use tokio::net::unix::pipe::{Receiver, Sender};
 
     use super::{Input, Output};
+    use crate::wire::pipe::Pipe;
 
     /// Whichever of stdin and stdout is a pipe or a socket.
     pub fn open() -> io::Result<(Option<Input>, Option<Output>)> {
@@ -74,7 +75,7 @@ mod polled {
         let output = modes.unblock(rustix::stdio::stdout())?;
         let modes = Arc::new(modes);
         // These types only call `read` and `write`, which suit a socket as well.
-        let input = input.map(Receiver::from_owned_fd_unchecked).transpose()?;
+        let input = input.map(Receiver::from_owned_fd_unchecked).transpose()?.map(Pipe::new);
         let output = output.map(Sender::from_owned_fd_unchecked).transpose()?;
         Ok((
             input.map(|stream| Box::new(Polled { stream, _modes: modes.clone() }) as Input),
@@ -113,7 +114,7 @@ mod polled {
         _modes: Arc<Modes>,
     }
 
-    impl AsyncRead for Polled<Receiver> {
+    impl AsyncRead for Polled<Pipe> {
         fn poll_read(
             mut self: Pin<&mut Self>,
             cx: &mut Context,

@@ -71,7 +71,7 @@ impl Spawner {
         pipes.iter().for_each(crate::wire::stdio::enlarge_pipe);
         pipes.extend(stderr.as_ref().map(AsFd::as_fd));
         ward.started(child.id().unwrap_or_default(), &pipes);
-        let stdout = Box::new(ward.observe(stdout));
+        let stdout = Box::new(ward.observe(stdout)?);
         let process = Process::supervise(child, grace, ward.end());
         Ok(Spawned { stdin, stdout, stderr, process })
     }

@@ -26,12 +26,14 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, ReadBuf};
+use tokio::net::unix::pipe::Receiver;
 use tokio::process::{ChildStdout, Command};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::sleep;
 
 use self::order::Order;
 pub use self::serve::serve;
+use crate::wire::pipe::Pipe;
 
 /// Set for each agent, and inherited by its commands.
 const MARKER: &str = "ACP_SWITCHBOARD_TREE";
@@ -147,8 +149,9 @@ impl Ward {
         self.link.send(Order::Started { id: self.id, pid }, pipes);
     }
 
-    pub fn observe(&self, stdout: ChildStdout) -> impl AsyncRead + use<> {
-        Observed { stdout, link: self.link.clone() }
+    pub fn observe(&self, stdout: ChildStdout) -> io::Result<impl AsyncRead + use<>> {
+        let stdout = Pipe::new(Receiver::from_owned_fd(stdout.into_owned_fd()?)?);
+        Ok(Observed { stdout, link: self.link.clone() })
     }
 
     /// Has the tree listed, its pipes let go, and what remains ended.
@@ -168,7 +171,7 @@ impl Drop for Ward {
 }
 
 struct Observed {
-    stdout: ChildStdout,
+    stdout: Pipe,
     link: Arc<Link>,
 }
 
