@@ -36,7 +36,9 @@ impl Usage {
             let shared = if programs.insert(program) {
                 0.0
             } else {
+                // The pages of a program that has just been built are dirty.
                 mib(pid, "smaps_rollup", "Shared_Clean")?
+                    + mib(pid, "smaps_rollup", "Shared_Dirty")?
             };
             usage.peak_mib += peak - shared;
             usage.summed_mib += peak;

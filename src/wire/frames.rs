@@ -136,7 +136,12 @@ fn salvage(line: &str, found: &mut impl FnMut(Frame)) {
     match line.find('{') {
         _ if saved => {}
         Some(start) if false_starts > 0 && line.contains("\"jsonrpc\"") => {
-            lost(&line[start..], line, "not valid JSON", found);
+            lost(
+                &line[start..],
+                line,
+                "not valid JSON, or has an object of over 100,000 members",
+                found,
+            );
         }
         _ => found(Frame::Noise(line)),
     }

@@ -12,6 +12,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 const USUAL_MEMBERS: usize = 8;
+/// A member costs several times its text in memory.
+const MAX_MEMBERS: usize = 100_000;
 
 /// The members of a JSON object, each borrowed as JSON text.
 #[derive(Clone, Debug)]
@@ -205,6 +207,8 @@ impl<'a> Visitor<'a> for Members<'_, '_, 'a> {
         let open = next(b'{', start);
         let mut read = open;
         into.members = Vec::with_capacity(USUAL_MEMBERS);
+        // Of a repeated key the last wins, also for what is nested in it.
+        chain.iter_mut().for_each(|(_, nested)| **nested = Object::default());
         while let Some(Key(name)) = map.next_key()? {
             let value = match chain.split_first_mut() {
                 Some(((wanted, into), chain)) if *wanted == name => {
@@ -212,6 +216,9 @@ impl<'a> Visitor<'a> for Members<'_, '_, 'a> {
                 }
                 _ => map.next_value::<&RawValue>()?.get(),
             };
+            if into.members.len() == MAX_MEMBERS {
+                return Err(serde::de::Error::custom("too many members"));
+            }
             read = span(source, value).end;
             into.members.push((name, value));
         }
@@ -279,6 +286,25 @@ mod tests {
     fn a_lone_surrogate_costs_only_itself() {
         let text = string(r#""a\ud83db\n""#).unwrap();
         assert!(text.starts_with("a\u{fffd}") && text.ends_with("b\n"), "{text:?}");
+    }
+
+    #[test]
+    fn a_repeated_key_leaves_nothing_of_the_first() {
+        let (mut root, mut p, mut u) = Default::default();
+        parse_nested(
+            r#"{"p":{"u":{"a":1}},"p":{}}"#,
+            &mut root,
+            &mut [("p", &mut p), ("u", &mut u)],
+        )
+        .unwrap();
+        assert_eq!(u.text(), "{}");
+    }
+
+    #[test]
+    fn an_object_may_not_be_endlessly_wide() {
+        let object = |members: usize| format!("{{{}\"b\":0}}", "\"a\":0,".repeat(members - 1));
+        assert!(Object::parse(&object(MAX_MEMBERS)).is_some());
+        assert!(Object::parse(&object(MAX_MEMBERS + 1)).is_none());
     }
 
     #[test]

@@ -21,17 +21,21 @@ pub struct Lines {
     /// The start of the overlong line that is being skipped.
     skipping: Option<Vec<u8>>,
     max: usize,
+    /// The length of the last large line.
+    last_large: usize,
 }
 
 impl Lines {
     pub fn new(max: usize) -> Self {
-        Self { buffer: BytesMut::new(), searched: 0, skipping: None, max }
+        Self { buffer: BytesMut::new(), searched: 0, skipping: None, max, last_large: 0 }
     }
 
     /// Reads once; `false` at the end of the stream, where a last line needs no newline.
     pub async fn fill(&mut self, input: &mut (impl AsyncRead + Unpin)) -> io::Result<bool> {
         if self.buffer.capacity() - self.buffer.len() < READ_SIZE / 4 {
-            self.buffer.reserve(READ_SIZE);
+            // Large lines come in runs, and growing to their size step by step would copy them.
+            let expected = if self.buffer.len() > READ_SIZE { self.last_large } else { 0 };
+            self.buffer.reserve(expected.saturating_sub(self.buffer.len()) + READ_SIZE);
         }
         let more = input.read_buf(&mut self.buffer).await? > 0;
         if !more {
@@ -65,6 +69,7 @@ impl Lines {
         if line.len() > READ_SIZE || self.skipping.is_some() {
             // The line takes its memory with it, so that one large message costs nothing afterwards.
             self.buffer = BytesMut::from(&self.buffer[..]);
+            self.last_large = line.len();
         }
         if self.skipping.is_none() && line.len() <= self.max {
             return Some(Line::Whole(line.freeze()));
