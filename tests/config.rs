@@ -15,6 +15,7 @@ fn config(home: &Path, args: &[&str]) -> (bool, String) {
         .args(args)
         .env("ACP_SWITCHBOARD_HOME", home)
         .env("PATH", ".")
+        .env("ACP_SWITCHBOARD_PATH", ".")
         .env("MY_KEY", "hunter2")
         .current_dir(home)
         .output()

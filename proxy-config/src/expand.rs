@@ -1,5 +1,6 @@
 //! `${VAR}`, `~` and relative paths in what the user wrote.
 
+use std::env;
 use std::path::{self, Path, PathBuf};
 
 use crate::error::Mistake;
@@ -58,13 +59,9 @@ impl Surroundings<'_> {
         let Some(rest) = rest.filter(|r| r.is_empty() || r.starts_with(path::is_separator)) else {
             return Ok(None);
         };
-        let home = (self.variable)(if cfg!(windows) { "USERPROFILE" } else { "HOME" })
-            .map(PathBuf::from)
-            .or_else(std::env::home_dir)
-            .filter(|home| home.is_absolute())
-            .ok_or_else(|| {
-                Mistake::at(at, "cannot find the home folder for `~`").help("write the full path")
-            })?;
+        let home = home(self.variable).ok_or_else(|| {
+            Mistake::at(at, "cannot find the home folder for `~`").help("write the full path")
+        })?;
         Ok(Some((home, rest.trim_start_matches(path::is_separator))))
     }
 
@@ -90,6 +87,15 @@ impl Surroundings<'_> {
             .is_some_and(|(start, _)| matches!(start, "." | ".."));
         Ok(if relative { anchor_command(text, self.folder) } else { text })
     }
+}
+
+pub(crate) fn process_variable(name: &str) -> Option<String> {
+    env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+pub(crate) fn home(variable: &dyn Fn(&str) -> Option<String>) -> Option<PathBuf> {
+    let named = variable(if cfg!(windows) { "USERPROFILE" } else { "HOME" });
+    named.map(PathBuf::from).or_else(env::home_dir).filter(|home| home.is_absolute())
 }
 
 /// Agents start in the project's folder, so a relative path is tied to `folder` first.

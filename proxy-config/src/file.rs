@@ -21,7 +21,7 @@ pub fn schema() -> String {
 pub(crate) struct File {
     /// The mode that new threads start in. Default: the first.
     pub default_mode: Option<String>,
-    /// Programs that speak ACP on stdio. Default: the known agents found on PATH.
+    /// Programs that speak ACP on stdio. Default: the known agents that are installed.
     #[serde(default)]
     pub agents: IndexMap<String, AgentTable>,
     /// What the editor's selector offers, before each agent's own mode.

@@ -32,7 +32,7 @@ enum Origin {
 type Content = Option<String>;
 
 impl ConfigSource {
-    /// A missing file is an error if the user named it, and else means [`Config::discover`].
+    /// A missing file is an error if the user named it, and else means the installed agents.
     pub fn file(path: PathBuf, explicit: bool) -> Self {
         Self::new(Origin::File { path, explicit })
     }
@@ -73,7 +73,7 @@ impl ConfigSource {
             (Origin::File { path, .. }, now)
                 if is_blank(now) && self.accepted.as_ref().is_some_and(|old| !is_blank(old)) =>
             {
-                let help = "restore it, or restart to use the agents on PATH";
+                let help = "restore it, or restart to use the installed agents";
                 return Err(ConfigError::in_file(path, "the config is now empty or gone", help));
             }
             (Origin::File { path, .. }, Some(text)) => Config::parse(text, path)?,

@@ -191,7 +191,10 @@ impl Agents<'_> {
         let mut out = anstream::stdout();
         writeln!(out, "Removed {name} from {}", self.config.display())?;
         if config.names().is_empty() {
-            writeln!(out, "The config now names no agent, so the known ones on PATH are used")?;
+            writeln!(
+                out,
+                "The config now names no agent, so the known ones that are installed are used"
+            )?;
         }
         Ok(())
     }
@@ -212,13 +215,13 @@ impl Agents<'_> {
         let mut config = match files::read(&self.config)? {
             Some(text) => ConfigFile::parse(&self.config, text)?,
             None => {
-                let text = starter::starter(&discover::on_path(), &self.config).text;
+                let text = starter::starter(&discover::known(), &self.config).text;
                 ConfigFile::parse(&self.config, text)?
             }
         };
-        // A config with no agents means those on PATH, and one more must not hide them.
+        // A config with no agents means the installed ones, and one more must not hide them.
         if config.names().is_empty() {
-            discover::on_path().iter().try_for_each(|found| config.agent(&found.name).map(drop))?;
+            discover::known().iter().try_for_each(|found| config.agent(&found.name).map(drop))?;
         }
         config.point_at(name, &new, old)?;
         config.save()?;

@@ -54,7 +54,7 @@ pub fn run(args: Args, globals: &super::Globals) -> anyhow::Result<ExitCode> {
 /// Leaves out `args` and `env`, which may hold secrets.
 fn describe(config: &Config, path: &Path) -> Vec<String> {
     let verdict =
-        if path.exists() { "is valid" } else { "does not exist; using the agents on PATH" };
+        if path.exists() { "is valid" } else { "does not exist; using the installed agents" };
     let mut lines = vec![format!("{} {verdict}.", path.display())];
     let width = config.modes.keys().map(|id| id.chars().count()).max().unwrap_or(0);
 

@@ -130,7 +130,7 @@ fn first_config(
     let found = discover(&[own].into_iter().chain(&others).collect::<Vec<_>>());
     let starter = starter(&found.agents, path);
     if found.agents.is_empty() {
-        writeln!(out, "Found no agent on PATH or in an editor")?;
+        writeln!(out, "Found no agent on PATH, in the usual folders or in an editor")?;
     }
     for (agent, caveat) in found.agents.iter().zip(&starter.caveats) {
         writeln!(out, "Found {} {}", agent.name, agent.origin)?;

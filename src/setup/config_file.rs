@@ -135,7 +135,7 @@ impl ConfigFile {
         let mark = if self.original.starts_with('\u{feff}') { "\u{feff}" } else { "" };
         let text = format!("{mark}{}", self.document).replace("\r\n", "\n");
         let text = text.replace('\n', files::newline(&self.original));
-        // With no agents and nothing that names one, a config means whatever is on PATH.
+        // With no agents and nothing that names one, a config means whatever is installed.
         let names_agents = !self.names().is_empty()
             || ["default_mode", "modes", "projects"].iter().any(|k| self.document.contains_key(k));
         if names_agents && check(&self.original, &self.path).is_ok() {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
-use proxy_config::known_agents;
+use proxy_config::{KnownAgent, SearchPath, find_program, known_agents};
 
 use super::editors::{Editor, Server};
 use super::entry::SettingsFile;
@@ -12,7 +12,7 @@ use crate::logging::printable;
 
 pub struct Found {
     pub name: String,
-    /// With no command for a known agent on PATH.
+    /// With no command for a known agent.
     pub server: Server,
     /// Where it was found: `on PATH`.
     pub origin: String,
@@ -27,9 +27,9 @@ pub struct Discovery {
     pub not_downloaded: Vec<String>,
 }
 
-/// Looks on PATH, in what Zed has installed, and in `settings`. Starts nothing.
+/// Looks on PATH, in the usual folders, in Zed's downloads and in `settings`. Starts nothing.
 pub fn discover(settings: &[&SettingsFile]) -> Discovery {
-    let mut discovery = Discovery { agents: on_path(), ..Discovery::default() };
+    let mut discovery = Discovery { agents: known(), ..Discovery::default() };
     for found in zed_agents::installed() {
         if discovery.named(&found.name).is_none() {
             discovery.agents.push(found);
@@ -44,22 +44,30 @@ pub fn discover(settings: &[&SettingsFile]) -> Discovery {
     discovery
 }
 
-/// The known agents on PATH. They get no command, since version managers move their folders.
-pub fn on_path() -> Vec<Found> {
-    let found = known_agents().into_iter().filter(|agent| program(agent.command).is_some());
-    found
-        .map(|agent| Found {
+/// The known agents that are used with no config. They get no command, since version managers
+/// move their folders.
+pub fn known() -> Vec<Found> {
+    let found = |agent: KnownAgent| {
+        let origin = match program(agent.command) {
+            Some(_) => "on PATH".to_owned(),
+            None => format!(
+                "in {}",
+                printable(&find_program(agent.command)?.parent()?.to_string_lossy())
+            ),
+        };
+        Some(Found {
             name: agent.name.to_owned(),
             server: Server::default(),
-            origin: "on PATH".to_owned(),
+            origin,
             needs_folder: None,
         })
-        .collect()
+    };
+    known_agents().into_iter().filter_map(found).collect()
 }
 
-/// A program on PATH. A relative entry there would find it in whatever project we are in.
+/// A program on PATH.
 pub fn program(command: &str) -> Option<PathBuf> {
-    which::which_global(command).ok().filter(|path| path.is_absolute())
+    SearchPath::inherited().program(command)
 }
 
 impl Discovery {
@@ -110,6 +118,7 @@ impl Found {
 }
 
 fn launch(server: &Server) -> Launch {
-    let command = server.command.as_ref().map(|name| program(name).unwrap_or_else(|| name.into()));
+    let command =
+        server.command.as_ref().map(|name| find_program(name).unwrap_or_else(|| name.into()));
     (command, server.args.clone(), server.env.clone())
 }

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::home::{CONFIG, Home, ZED, has, lacks};
+use crate::home::{CONFIG, Home, ZED, has, lacks, printed};
 
 /// An agent that answers each method with the given `"result": ...` or `"error": ...`.
 fn agent(home: &Home, name: &str, answers: &[(&str, Value)]) {
@@ -64,6 +64,19 @@ fn a_healthy_setup_is_described_and_passes() {
     has(&text, "good: fake 1.2.3, ready in");
     has(&text, r#"the mode plan pins mode = "plan", but the agent offers ["ask"]"#);
     lacks(&text, "\u{1b}");
+}
+
+#[test]
+fn with_no_config_an_agent_that_is_not_on_path_is_found_in_a_usual_folder() {
+    let home = Home::new();
+    agent(&home, "kimi", &[hello(), session(), status("authenticated")]);
+    std::fs::create_dir_all(home.path(".local/bin")).unwrap();
+    std::fs::rename(home.path("bin/kimi"), home.path(".local/bin/kimi")).unwrap();
+    has(&home.fails(&["doctor"]), "no agent is configured");
+
+    let run = |args| printed(home.command(args).env_remove("ACP_SWITCHBOARD_PATH"), 0);
+    has(&run(&["doctor", "kimi"]), "kimi: fake 1.2.3, ready in");
+    has(&run(&["install", "zed"]), &format!("Found kimi in {}", home.path(".local/bin").display()));
 }
 
 #[test]

@@ -61,7 +61,7 @@ impl Home {
     }
 
     pub fn config(&self) -> proxy_config::Config {
-        let variable = |name: &str| (name == "PATH").then(String::new);
+        let variable = |name: &str| name.ends_with("PATH").then(String::new);
         proxy_config::Config::parse_with(&self.read(CONFIG), &self.path(CONFIG), &variable).unwrap()
     }
 
@@ -69,6 +69,7 @@ impl Home {
         let mut command = Command::new(BINARY);
         command.args(args).env_clear().current_dir(self.folder.path()).stdin(Stdio::null());
         command.env("HOME", self.folder.path()).env("PATH", self.path("bin"));
+        command.env("ACP_SWITCHBOARD_PATH", "");
         command.env("SHELL", "/usr/bin/false").env("ACP_SWITCHBOARD_REGISTRY", &self.registry);
         command
     }

@@ -28,11 +28,12 @@ pub static BRIDGE: LazyLock<PathBuf> = LazyLock::new(|| {
     program
 });
 
-/// The binary, kept away from the real home and from any real agent on PATH.
+/// The binary, kept away from the real home and from any installed agent.
 pub fn switchboard(root: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_acp-switchboard"));
     command.current_dir(root).env("ACP_SWITCHBOARD_HOME", root.join("home"));
     command.env("HOME", root).env("PATH", root.join("bin")).env("SHELL", root.join("no-shell"));
+    command.env("ACP_SWITCHBOARD_PATH", "");
     command
 }
 

@@ -1,6 +1,5 @@
 //! `[agents]` and `[profiles]`.
 
-use std::env;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -11,7 +10,7 @@ use crate::error::{self, Mistake};
 use crate::expand::Surroundings;
 use crate::file::{AgentTable, ProfileTable};
 use crate::units::Text;
-use crate::{Agent, Profile, known_agents};
+use crate::{Agent, Profile, SearchPath, known_agents};
 
 /// Programs whose arguments name files on another machine or in a container.
 const REMOTE: [&str; 5] = ["ssh", "docker", "podman", "kubectl", "wsl"];
@@ -53,7 +52,7 @@ pub(super) fn agents(
         expand_launch(at, &mut table.command, &mut table.args, &mut table.env, around)?;
     }
     if tables.is_empty() {
-        tables = found_on_path(around)?;
+        tables = installed(around)?;
     }
     (tables.into_iter())
         .map(|(name, table)| Ok((name.clone(), Arc::new(agent(name, table, catalog)?))))
@@ -154,23 +153,24 @@ fn check_command(command: &str, at: &[&str]) -> Result<(), Mistake> {
     Ok(())
 }
 
-fn found_on_path(around: Surroundings) -> Result<IndexMap<String, AgentTable>, Mistake> {
-    let path = (around.variable)("PATH").unwrap_or_default();
-    // A relative entry would be searched in the project that the editor opened.
-    let path = env::join_paths(env::split_paths(&path).filter(|entry| entry.is_absolute())).ok();
-    let path = path.filter(|path| !path.is_empty());
+fn installed(around: Surroundings) -> Result<IndexMap<String, AgentTable>, Mistake> {
+    let mut path = SearchPath::new((around.variable)("PATH").unwrap_or_default().as_ref());
+    // An editor that was started from an icon has little on its PATH.
+    path.extend(&SearchPath::usual_with(around.variable));
     let known = known_agents();
     let found: IndexMap<_, _> = (known.iter())
         .filter_map(|agent| {
-            let program = which::which_in_global(agent.command, path.as_ref()).ok()?.next()?;
+            let program = path.program(agent.command)?;
             let command = Some(program.to_string_lossy().into_owned());
             Some((agent.name.to_owned(), AgentTable { command, ..AgentTable::default() }))
         })
         .collect();
     if found.is_empty() {
         let commands: Vec<_> = known.iter().map(|agent| agent.command).collect();
-        let message =
-            format!("no agent is configured, and none of {} is on PATH", commands.join(", "));
+        let message = format!(
+            "no agent is configured, and none of {} is on PATH or in the usual folders",
+            commands.join(", ")
+        );
         return Err(Mistake::at(&[], message).help(
             "run `acp-switchboard agents add claude-acp` (`agents search` lists others), or add \
              `[agents.NAME]` with a `command` to the file that `acp-switchboard config path` shows",

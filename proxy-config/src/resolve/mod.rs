@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 
 use crate::catalog::{self, Catalog};
 use crate::error::Mistake;
-use crate::expand::{Surroundings, anchor_command};
+use crate::expand::{Surroundings, anchor_command, process_variable};
 use crate::file::File;
 use crate::{Agent, Config, ConfigError, Limits};
 
@@ -34,8 +34,8 @@ impl Config {
         resolve(file, Surroundings { folder, variable }).map_err(|m| m.locate(text, path))
     }
 
-    /// The config of someone who has no file: the known agents found on PATH.
-    pub fn discover() -> Result<Self, ConfigError> {
+    /// The config of someone who has no file: the known agents that are installed.
+    pub(crate) fn discover() -> Result<Self, ConfigError> {
         let around = Surroundings { folder: Path::new(""), variable: &process_variable };
         resolve(File::default(), around).map_err(Mistake::without_file)
     }
@@ -43,7 +43,11 @@ impl Config {
     /// The config for `-- COMMAND`: one agent, named after its profile or its command.
     pub fn single(command: String, args: Vec<String>) -> Self {
         let profiles = IndexMap::new();
-        let profile = Catalog(&profiles).by_command(&command, &args);
+        let mut profile = Catalog(&profiles).by_command(&command, &args);
+        // The command worked as it is, and there is no config in which to undo a profile's `env`.
+        if let Some(profile) = &mut profile {
+            Arc::make_mut(profile).env.clear();
+        }
         let name = match &profile {
             Some(profile) => profile.name.clone(),
             None => id_from(catalog::program(&command)),
@@ -67,10 +71,6 @@ impl Config {
             limits: Limits::default(),
         }
     }
-}
-
-fn process_variable(name: &str) -> Option<String> {
-    env::var_os(name).map(|value| value.to_string_lossy().into_owned())
 }
 
 fn resolve(file: File, around: Surroundings) -> Result<Config, Mistake> {

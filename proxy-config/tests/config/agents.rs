@@ -82,6 +82,14 @@ fn a_command_line_shows_its_profile() {
 }
 
 #[test]
+fn a_wrapped_command_keeps_the_environment_that_it_was_given() {
+    let config = Config::single("claude-agent-acp".into(), Vec::new());
+    let profile = config.profile_for(&config.agents["claude"], None);
+    assert!(profile.env.is_empty(), "{profile:?}");
+    assert_eq!(profile.permissions["plan"], Rank::ReadOnly);
+}
+
+#[test]
 fn agent_info_shows_the_profile_of_an_agent_behind_a_wrapper() {
     let config = parse("[agents.a]\ncommand = 'ssh'\n[profiles.codex]\nlabel = 'Mine'");
     for (info, name) in [

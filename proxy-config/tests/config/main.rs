@@ -20,6 +20,7 @@ fn parse_in(home: &Path, text: &str) -> Result<Config, ConfigError> {
     Config::parse_with(text, &home.join("settings").join("config.toml"), &|name| match name {
         "HOME" | "USERPROFILE" => Some(home.display().to_string()),
         "PATH" => Some(home.join("bin").display().to_string()),
+        "ACP_SWITCHBOARD_PATH" => Some(String::new()),
         "MY_KEY" => Some(SECRET.to_owned()),
         "EMPTY" => Some(String::new()),
         _ => None,

@@ -7,9 +7,9 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, io};
 
+use proxy_config::SearchPath;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 
-use super::find::SearchPath;
 use super::process::Spawner;
 
 const MARK: &str = "acp-switchboard-path=";

@@ -17,12 +17,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use proxy_config::{Agent, Limits};
+use proxy_config::{Agent, Limits, SearchPath, find_program};
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
-pub use self::find::find;
-use self::find::{Missing, SearchPath};
+use self::find::{Missing, resolve};
 use self::process::{Process, Spawned, Spawner};
 use self::stderr::Tail;
 use super::launcher::{Child, Launched, Launcher};
@@ -56,11 +55,11 @@ impl OsLauncher {
         self.secrets.learn_env(agent.env.iter().map(|(name, value)| (&**name, &**value)));
         self.secrets.learn_args(&agent.args);
         let mut path = search_path(agent);
-        let mut program = path.resolve(&agent.command);
+        let mut program = resolve(&path, &agent.command);
         // To a shell, an empty PATH means the current folder.
         if path.is_empty() || matches!(program, Err(Missing::Command | Missing::Interpreter(_))) {
             path.extend(self.wider_path.get_or_init(|| self.find_wider_path()).await);
-            program = path.resolve(&agent.command);
+            program = resolve(&path, &agent.command);
         }
         let program = program.map_err(|missing| self.redact(&explain(missing, agent)))?;
         let mut command = Command::new(program);
@@ -121,7 +120,8 @@ impl Launcher for OsLauncher {
     }
 
     fn fingerprint(&self, agent: &Agent) -> String {
-        let program = search_path(agent).program(&agent.command).or_else(|| find(&agent.command));
+        let program =
+            search_path(agent).program(&agent.command).or_else(|| find_program(&agent.command));
         // For `node /path/agent.js` an upgrade changes the argument's file.
         let scripts = agent.args.iter().map(PathBuf::from).filter(|path| path.is_absolute());
         let files: Vec<_> = (program.into_iter().chain(scripts))

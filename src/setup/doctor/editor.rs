@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use proxy_config::Paths;
+use proxy_config::{Paths, find_program};
 use serde::Serialize;
 
 use super::Problem;
-use crate::pool::os::find;
 use crate::setup::editors::{Editor, Server, is_this_program};
 use crate::setup::entry::SettingsFile;
 
@@ -48,7 +47,7 @@ impl EditorReport {
         let Some(command) = server.program() else { return };
         let reinstall = format!("run `acp-switchboard install {}`", self.name);
         let shown = command.display();
-        match find(&command.to_string_lossy()) {
+        match find_program(&command.to_string_lossy()) {
             None => {
                 let problem = format!("\"{key}\" starts {shown}, which is not there");
                 self.problems.push(Problem::new(problem, &reinstall));
