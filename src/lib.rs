@@ -1,17 +1,20 @@
 //! One Agent Client Protocol agent for an editor, with a pool of real agents behind it.
 
 pub mod cli;
-pub mod demo;
+mod demo;
+mod digest;
 pub mod editor;
-pub mod leg;
-pub mod logging;
+mod escape;
+mod leg;
+mod logging;
 pub mod normalize;
 pub mod pool;
 mod private;
-pub mod route;
+pub mod recorder;
+mod route;
 pub mod secrets;
-pub mod session;
-pub mod setup;
+mod session;
+mod setup;
 pub mod trace;
 pub mod transcript;
 pub mod wire;

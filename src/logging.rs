@@ -1,6 +1,5 @@
 //! Logs go to stderr and to a file that all switchboards share. Neither can hold up the caller.
 
-use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -10,6 +9,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 use tracing::level_filters::LevelFilter;
 
+use crate::escape::escaped;
 use crate::private;
 use crate::secrets::Secrets;
 
@@ -55,21 +55,6 @@ impl Drop for Flush {
     }
 }
 
-/// `text` on one line, with what a terminal would act on written as escapes.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| {
-        c.is_control() && c != '\t'
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(acts) {
-        return text.into();
-    }
-    let mut escaped = String::new();
-    text.chars()
-        .for_each(|c| if acts(c) { escaped.extend(c.escape_default()) } else { escaped.push(c) });
-    escaped.into()
-}
-
 struct Log {
     queues: Vec<Arc<Queue>>,
     secrets: Secrets,
@@ -81,7 +66,7 @@ impl Write for &Log {
     fn write(&mut self, event: &[u8]) -> io::Result<usize> {
         let text = String::from_utf8_lossy(event);
         let text = self.secrets.redact(text.trim_end());
-        let text = printable(&text[..text.floor_char_boundary(self.max_line)]);
+        let text = escaped(&text[..text.floor_char_boundary(self.max_line)]);
         let line = format!(
             "[{}] {}\n",
             std::process::id(),
@@ -188,14 +173,6 @@ impl LogFile {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn text_cannot_drive_a_terminal_or_forge_a_line() {
-        assert_eq!(
-            printable("é\x1b[2J\r\n\u{9b}\u{202e}\t"),
-            "é\\u{1b}[2J\\r\\n\\u{9b}\\u{202e}\t"
-        );
-    }
 
     #[test]
     fn writers_share_one_bound_and_keep_the_newest_lines_whole() {

@@ -119,19 +119,19 @@ pub fn known_agents() -> Vec<KnownAgent> {
 
 /// The user's profiles in front of the built-in ones.
 #[derive(Clone, Copy)]
-pub(crate) struct Catalog<'a>(pub &'a IndexMap<String, Arc<Profile>>);
+pub struct Catalog<'a>(pub &'a IndexMap<String, Arc<Profile>>);
 
 impl<'a> Catalog<'a> {
-    pub(crate) fn names(self) -> impl Iterator<Item = &'a str> {
+    pub fn names(self) -> impl Iterator<Item = &'a str> {
         let builtin = AGENTS.iter().map(|builtin| builtin.name);
         self.0.keys().map(String::as_str).chain(builtin.filter(|name| !self.0.contains_key(*name)))
     }
 
-    pub(crate) fn by_name(self, name: &str) -> Option<Arc<Profile>> {
+    pub fn by_name(self, name: &str) -> Option<Arc<Profile>> {
         self.0.get(name).cloned().or_else(|| Profile::builtin(name))
     }
 
-    pub(crate) fn general(self) -> Arc<Profile> {
+    pub fn general(self) -> Arc<Profile> {
         self.0.get(GENERAL.name).cloned().unwrap_or_else(|| GENERAL.profile())
     }
 
@@ -145,7 +145,7 @@ impl<'a> Catalog<'a> {
         })
     }
 
-    pub(crate) fn by_info_name(self, name: &str) -> Option<Arc<Profile>> {
+    pub fn by_info_name(self, name: &str) -> Option<Arc<Profile>> {
         self.find(|own, signs| {
             let names = signs.info_names.iter().chain(&signs.packages).map(String::as_str);
             names.chain(own).any(|known| known.eq_ignore_ascii_case(name))

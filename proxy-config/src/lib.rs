@@ -17,7 +17,7 @@ mod source;
 pub mod tools;
 mod units;
 
-pub use catalog::{KnownAgent, known_agents};
+pub use catalog::{Catalog, KnownAgent, known_agents};
 pub use error::ConfigError;
 pub use file::{Recognize, schema};
 pub use limits::Limits;

@@ -36,11 +36,6 @@ impl ToolProfile {
         Self { builtin, ..Self::default() }
     }
 
-    /// The names that [`Self::builtin`] knows.
-    pub fn builtin_names() -> impl Iterator<Item = &'static str> {
-        BUILTIN.iter().map(|(name, _)| *name)
-    }
-
     /// Adds the user's rules, which win.
     pub fn extend(&mut self, other: Self) {
         self.user.extend(other.user);
@@ -232,7 +227,7 @@ mod tests {
 
     #[test]
     fn every_builtin_profile_has_the_general_rules() {
-        for name in ToolProfile::builtin_names().chain(["never-seen"]) {
+        for name in BUILTIN.iter().map(|(name, _)| *name).chain(["never-seen"]) {
             let profile = ToolProfile::builtin(name);
             assert_eq!(profile.rules().action("Read File…"), Some(Action::Read), "{name}");
         }

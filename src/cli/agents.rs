@@ -1,19 +1,22 @@
+//! `agents`: list, find, install, update and remove agents.
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use comfy_table::{Table, presets};
 use proxy_config::{Config, ConfigSource, Paths};
 
-use crate::logging::printable;
+use super::table::table;
+use crate::escape::escaped;
 use crate::setup::config_file::ConfigFile;
 use crate::setup::registry::store::{self, Installed, Store};
 use crate::setup::registry::{Distribution, Listing, OFFICIAL, Registry};
 use crate::setup::{agent_name, discover, files, starter};
+use crate::transcript::text::headline;
 
-const DESCRIPTION_WIDTH: usize = 60;
+const ABOUT_CHARS: usize = 60;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -74,10 +77,10 @@ struct Agents<'a> {
 
 pub fn run(Args { action, source }: Args, globals: &super::Globals) -> Result<ExitCode> {
     let paths = &Paths::from_env()?;
-    let config = super::install::config_path(globals, paths)?;
+    let config = globals.config_path()?;
     let agents = Agents { paths, config, store: Store::new(&paths.agents), source };
     match action {
-        Action::List => agents.list(globals.config.is_some()),
+        Action::List => agents.list(globals.config_source()?),
         Action::Search { words } => agents.search(&words),
         Action::Add { id, name } => agents.add(&id, name),
         Action::Update { names } => agents.update(names),
@@ -87,12 +90,9 @@ pub fn run(Args { action, source }: Args, globals: &super::Globals) -> Result<Ex
 }
 
 impl Agents<'_> {
-    fn list(&self, explicit: bool) -> Result<()> {
-        let loaded = ConfigSource::file(self.config.clone(), explicit).current();
-        if let Some(problem) = loaded.problem {
-            return Err(problem.into());
-        }
-        let rows = loaded.config.iter().flat_map(|config| config.agents.values()).map(|agent| {
+    fn list(&self, source: ConfigSource) -> Result<()> {
+        let config = super::working_config(source)?;
+        let rows = config.agents.values().map(|agent| {
             let from = self.store.owner(&agent.command);
             let from = from.map_or("-".to_owned(), |from| format!("{} {}", from.id, from.version));
             [agent.name.clone(), from, agent.command.clone()]
@@ -106,10 +106,7 @@ impl Agents<'_> {
         ensure!(!found.is_empty(), "no agent in the registry matches `{}`", words.join(" "));
         let rows = found.into_iter().map(|agent| {
             let kind = store::choose(agent).map_or("not for this system", Distribution::kind);
-            let mut about = format!("{}: {}", agent.name, agent.description);
-            if let Some((end, _)) = about.char_indices().nth(DESCRIPTION_WIDTH) {
-                about.replace_range(end.., "...");
-            }
+            let about = headline(&format!("{}: {}", agent.name, agent.description), ABOUT_CHARS);
             [agent.id.clone(), agent.version.clone(), kind.to_owned(), about]
         });
         print_table(["ID", "VERSION", "INSTALLS AS", "ABOUT"], rows)
@@ -206,7 +203,7 @@ impl Agents<'_> {
             Distribution::Binary(binary) if !binary.has_checksum() => "binary with no checksum",
             other => other.kind(),
         };
-        let license = printable(license.as_deref().unwrap_or("not given"));
+        let license = escaped(license.as_deref().unwrap_or("not given"));
         writeln!(anstream::stderr(), "Installing {id} {version} ({kind}; licence: {license})")?;
         let new = (self.store.install(listing, distribution, &self.config, self.timeout()))
             .with_context(|| format!("cannot install {id} {version}"))?;
@@ -252,9 +249,6 @@ fn print_table<const N: usize>(
     header: [&str; N],
     rows: impl Iterator<Item = [String; N]>,
 ) -> Result<()> {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(header);
-    table.add_rows(rows.map(|row| row.map(|cell| printable(&cell).into_owned())));
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-    Ok(writeln!(anstream::stdout(), "{}", table.trim_fmt())?)
+    let rows = rows.map(|row| row.map(|cell| escaped(&cell).into_owned()));
+    Ok(writeln!(anstream::stdout(), "{}", table(header, rows))?)
 }

@@ -1,3 +1,5 @@
+//! `completions`: print completions for a shell.
+
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -14,7 +16,7 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: Args, _: &super::Globals) -> anyhow::Result<ExitCode> {
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     // The generator panics if a write fails, so it gets a buffer and not a pipe.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut super::Cli::command(), "acp-switchboard", &mut script);

@@ -3,9 +3,10 @@
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use proxy_config::{Config, ConfigSource, Paths};
+use proxy_config::Config;
+
+use crate::escape::escaped;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -30,21 +31,13 @@ enum Action {
 
 pub fn run(args: Args, globals: &super::Globals) -> anyhow::Result<ExitCode> {
     let mut out = anstream::stdout();
-    let path = || match &globals.config {
-        Some(path) => std::path::absolute(path),
-        None => Paths::from_env().map(|paths| paths.config_file),
-    };
     match args.action {
-        Action::Path => writeln!(out, "{}", path()?.display())?,
+        Action::Path => writeln!(out, "{}", globals.config_path()?.display())?,
         Action::Schema => write!(out, "{}", proxy_config::schema())?,
         Action::Check => {
-            let path = path()?;
-            let loaded = ConfigSource::file(path.clone(), globals.config.is_some()).current();
-            if let Some(problem) = loaded.problem {
-                return Err(Arc::unwrap_or_clone(problem).into());
-            }
-            for line in loaded.config.iter().flat_map(|config| describe(config, &path)) {
-                writeln!(out, "{}", line.replace(char::is_control, " "))?;
+            let config = super::working_config(globals.config_source()?)?;
+            for line in describe(&config, &globals.config_path()?) {
+                writeln!(out, "{}", escaped(&line))?;
             }
         }
     }

@@ -1,3 +1,5 @@
+//! `demo`: a scripted thread, played on the terminal.
+
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::thread;
@@ -12,10 +14,9 @@ const LINE_TIME: Duration = Duration::from_millis(45);
 #[command(after_help = "Example:\n  acp-switchboard demo")]
 pub struct Args {}
 
-pub fn run(_: Args, _: &super::Globals) -> anyhow::Result<ExitCode> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+pub fn run() -> anyhow::Result<ExitCode> {
     let mut out = anstream::stdout();
-    for line in runtime.block_on(demo::run())? {
+    for line in super::block_on(demo::run())? {
         writeln!(out, "{line}")?;
         if io::stdout().is_terminal() {
             thread::sleep(LINE_TIME);

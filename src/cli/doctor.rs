@@ -1,13 +1,15 @@
+//! `doctor`: check the config, the editors and each agent.
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anstyle::AnsiColor;
 use anyhow::{Result, bail};
-use proxy_config::{Config, ConfigSource, Paths};
+use proxy_config::{Config, Paths};
 use serde::Serialize;
 
-use crate::logging::printable;
+use crate::escape::escaped;
 use crate::pool::os::OsLauncher;
 use crate::secrets::Secrets;
 use crate::setup::doctor::{AgentReport, EditorReport, Login, Problem, check_agent, check_editor};
@@ -50,8 +52,8 @@ struct ConfigReport {
 
 pub fn run(args: Args, globals: &super::Globals) -> Result<ExitCode> {
     let paths = Paths::from_env()?;
-    let path = super::install::config_path(globals, &paths)?;
-    let loaded = ConfigSource::file(path.clone(), globals.config.is_some()).current();
+    let path = globals.config_path()?;
+    let loaded = globals.config_source()?.current();
     if let Some(config) = &loaded.config
         && let Some(name) = args.agents.iter().find(|name| !config.agents.contains_key(*name))
     {
@@ -73,8 +75,7 @@ pub fn run(args: Args, globals: &super::Globals) -> Result<ExitCode> {
     show_config(&mut text, &report.config)?;
     report.editors.iter().try_for_each(|editor| show_editor(&mut text, editor))?;
     if let Some(config) = &loaded.config {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        report.agents = runtime.block_on(check_agents(config, &args, &mut text))?;
+        report.agents = super::block_on(check_agents(config, &args, &mut text))?;
     }
 
     let count = report.config.problems.len()
@@ -160,10 +161,10 @@ fn show(
     let (verdict, color) =
         if problems.is_empty() { ("ok  ", AnsiColor::Green) } else { ("FAIL", AnsiColor::Red) };
     let style = color.on_default().bold();
-    writeln!(out, "{style}{verdict}{style:#} {}", printable(heading))?;
+    writeln!(out, "{style}{verdict}{style:#} {}", escaped(heading))?;
     let problems = problems.iter().map(|p| format!("problem: {}\nfix: {}", p.problem, p.fix));
     for text in details.iter().cloned().chain(problems) {
-        text.lines().try_for_each(|line| writeln!(out, "       {}", printable(line)))?;
+        text.lines().try_for_each(|line| writeln!(out, "       {}", escaped(line)))?;
     }
     Ok(())
 }

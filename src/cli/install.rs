@@ -1,3 +1,5 @@
+//! `install`: add the switchboard to an editor's settings.
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -98,10 +100,6 @@ fn install(target: &Target, globals: &super::Globals, out: &mut impl Write) -> R
         writeln!(out, "  {open} {KEY}.\n  `acp-switchboard doctor` checks each agent and login.")?;
     }
     Ok(())
-}
-
-pub(super) fn config_path(globals: &super::Globals, paths: &Paths) -> Result<PathBuf> {
-    globals.config.as_deref().map_or_else(|| Ok(paths.config_file.clone()), files::absolute)
 }
 
 /// Returns whether the config works.

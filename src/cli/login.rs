@@ -11,7 +11,7 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use crate::editor::login::TerminalLogin;
-use crate::logging::printable;
+use crate::escape::escaped;
 use crate::pool::launcher::{Launched, Launcher};
 use crate::pool::os::OsLauncher;
 use crate::pool::{Hello, capacity, greeting};
@@ -33,12 +33,8 @@ pub struct Args {
     pub method: Option<String>,
 }
 
-pub fn run(args: Args, mut source: ConfigSource) -> anyhow::Result<ExitCode> {
-    let loaded = source.current();
-    if let Some(problem) = loaded.problem {
-        return Err(Arc::unwrap_or_clone(problem).into());
-    }
-    let config = loaded.config.context("there is no config")?;
+pub fn run(args: Args, source: ConfigSource) -> anyhow::Result<ExitCode> {
+    let config = super::working_config(source)?;
     let Some(agent) = config.agents.get(&args.agent) else {
         let names: Vec<_> = config.agents.keys().map(String::as_str).collect();
         bail!("there is no agent {:?}; the agents are: {}", args.agent, names.join(", "));
@@ -105,7 +101,7 @@ async fn negotiate(
     let outcome = tokio::select! {
         biased;
         outcome = conversation => outcome,
-        _ = peer.listen(stdout, None, &Terminal) => Err(anyhow!("it stopped: {}", printable(&child.stderr_tail()))),
+        _ = peer.listen(stdout, None, &Terminal) => Err(anyhow!("it stopped: {}", escaped(&child.stderr_tail()))),
         error = &mut writing => Err(error.into()),
     };
     let stopped = child.stop();
@@ -120,7 +116,7 @@ fn choose<'m, 'a>(
 ) -> anyhow::Result<&'m Object<'a>> {
     let describe = |(index, method): (usize, &Object)| {
         let [id, name] =
-            ["id", "name"].map(|key| printable(&method.str(key).unwrap_or_default()).into_owned());
+            ["id", "name"].map(|key| escaped(&method.str(key).unwrap_or_default()).into_owned());
         format!("\n  {}. {name} (--method {id})", index + 1)
     };
     let list: String = methods.iter().enumerate().map(describe).collect();
@@ -166,7 +162,7 @@ impl Handler for Terminal {
         match (method, message.params.str("url"), responder) {
             ("elicitation/create", Some(url), Some(responder)) => {
                 let line = format!("{} {url}", message.params.str("message").unwrap_or_default());
-                let _ = writeln!(anstream::stderr(), "{}", printable(&line));
+                let _ = writeln!(anstream::stderr(), "{}", escaped(&line));
                 responder.ok(r#"{"action":"accept"}"#);
             }
             (_, _, responder) => Responder::refuse(responder, &RpcError::method_not_found(method)),

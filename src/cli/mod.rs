@@ -10,6 +10,7 @@ mod login;
 mod serve;
 mod sessions;
 mod status;
+mod table;
 mod trace;
 mod uninstall;
 mod watchdog;
@@ -17,11 +18,14 @@ mod watchdog;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
+use anyhow::Context;
 use clap::{Parser, Subcommand};
-use proxy_config::{ConfigSource, Paths};
+use proxy_config::{Config, ConfigSource, Paths};
 
 use crate::editor::login::FLAG as LOGIN_FLAG;
+use crate::setup::files;
 
 const EXAMPLES: &str = "With no command it serves ACP on standard input and output, for an editor.
 
@@ -51,11 +55,24 @@ struct Globals {
 }
 
 impl Globals {
-    fn config_source(&self) -> io::Result<ConfigSource> {
-        Ok(match &self.config {
-            Some(path) => ConfigSource::file(std::path::absolute(path)?, true),
-            None => ConfigSource::file(Paths::from_env()?.config_file, false),
-        })
+    fn config_path(&self) -> anyhow::Result<PathBuf> {
+        match &self.config {
+            Some(path) => files::absolute(path),
+            None => Ok(Paths::from_env()?.config_file),
+        }
+    }
+
+    fn config_source(&self) -> anyhow::Result<ConfigSource> {
+        Ok(ConfigSource::file(self.config_path()?, self.config.is_some()))
+    }
+}
+
+/// The config, for a command that cannot go on with a broken one.
+fn working_config(mut source: ConfigSource) -> anyhow::Result<Arc<Config>> {
+    let loaded = source.current();
+    match loaded.problem {
+        Some(problem) => Err(Arc::unwrap_or_clone(problem).into()),
+        None => loaded.config.context("there is no config"),
     }
 }
 
@@ -84,7 +101,7 @@ enum Command {
     /// Print completions for a shell
     Completions(completions::Args),
     #[command(hide = true)]
-    Watchdog(watchdog::Args),
+    Watchdog,
 }
 
 fn run() -> anyhow::Result<ExitCode> {
@@ -101,18 +118,18 @@ fn run() -> anyhow::Result<ExitCode> {
     }
     let Some(subcommand) = subcommand else { return serve::run(serve, &globals) };
     match subcommand {
-        Command::Demo(args) => demo::run(args, &globals),
+        Command::Demo(demo::Args {}) => demo::run(),
         Command::Install(args) => install::run(args, &globals),
-        Command::Uninstall(args) => uninstall::run(args, &globals),
+        Command::Uninstall(args) => uninstall::run(args),
         Command::Agents(args) => agents::run(args, &globals),
         Command::Login(args) => login::run(args, globals.config_source()?),
         Command::Doctor(args) => doctor::run(args, &globals),
-        Command::Status(args) => status::run(args, &globals),
-        Command::Sessions(args) => sessions::run(args, &globals),
+        Command::Status(args) => status::run(args),
+        Command::Sessions(args) => sessions::run(args),
         Command::Trace(args) => trace::run(args, &globals),
         Command::Config(args) => config::run(args, &globals),
-        Command::Completions(args) => completions::run(args, &globals),
-        Command::Watchdog(args) => watchdog::run(args, &globals),
+        Command::Completions(args) => completions::run(args),
+        Command::Watchdog => watchdog::run(),
     }
 }
 

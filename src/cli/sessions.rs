@@ -1,12 +1,14 @@
+//! `sessions`: list, read, search, export and delete threads.
+
 use std::io::{BufWriter, Write};
 use std::path::{self, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use comfy_table::{Table, presets};
 use proxy_config::Paths;
 use serde_json::json;
 
+use super::table::table;
 use crate::transcript::text::{JsonArray, headline, local_time, one_line};
 use crate::transcript::{Hit, Journal, Query, Store, Summary, export};
 
@@ -85,7 +87,7 @@ enum Format {
     AiSdk,
 }
 
-pub fn run(args: Args, _: &super::Globals) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<ExitCode> {
     let store = Store::open(Paths::from_env()?.threads);
     let out = &mut BufWriter::new(anstream::stdout().lock());
     let mut status = ExitCode::SUCCESS;
@@ -136,21 +138,17 @@ fn list(store: &Store, listing: &Listing, out: &mut impl Write) -> Result<()> {
         return Ok(writeln!(out, "No threads.")?);
     }
     let ids = store.ids("")?;
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING);
-    table.set_header(["ID", "UPDATED", "TURNS", "AGENT", "TITLE", "FOLDER"]);
-    for thread in &threads {
-        table.add_row([
+    let rows = threads.iter().map(|thread| {
+        [
             short_id(&thread.id, &ids).into(),
             local_time(thread.updated_at),
             thread.turns.to_string(),
             one_line(thread.agent.as_deref().unwrap_or_default()),
             title(thread),
             one_line(&thread.cwd.to_string_lossy()),
-        ]);
-    }
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-    Ok(writeln!(out, "{}", table.trim_fmt())?)
+        ]
+    });
+    Ok(writeln!(out, "{}", table(["ID", "UPDATED", "TURNS", "AGENT", "TITLE", "FOLDER"], rows))?)
 }
 
 /// Fails at the end if some thread could not be read.

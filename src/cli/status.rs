@@ -4,15 +4,15 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use comfy_table::Table;
 use indicatif::HumanBytes;
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 use sysinfo::{Pid, ProcessRefreshKind, RefreshKind, System};
 
-use crate::logging::printable;
+use super::table::table;
+use crate::escape::escaped;
 use crate::pool::status::{self, Snapshot, State};
+use crate::transcript::text::local_time;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -24,7 +24,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: Args, _: &super::Globals) -> anyhow::Result<ExitCode> {
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let paths = proxy_config::Paths::from_env()?;
     let running = status::running(&paths.run)
         .with_context(|| format!("cannot read {}", paths.run.display()))?;
@@ -57,20 +57,17 @@ fn as_json(switchboard: &Snapshot, memory: &Memory) -> Value {
 fn describe(out: &mut impl Write, switchboard: &Snapshot, memory: &Memory) -> std::io::Result<()> {
     let size = |bytes: Option<u64>| bytes.map_or("-".into(), |bytes| HumanBytes(bytes).to_string());
     let Snapshot { pid, version, started, editor, agents } = switchboard;
-    let editor = printable(editor.as_deref().unwrap_or("No editor yet"));
+    let editor = escaped(editor.as_deref().unwrap_or("No editor yet"));
     let (bold, own) = (anstyle::Style::new().bold(), size(memory.own(switchboard)));
     writeln!(
         out,
         "{bold}{editor}{bold:#}: pid {pid}, version {version}, {own}, since {}",
-        local(*started)
+        local_time(*started)
     )?;
     if agents.is_empty() {
-        return writeln!(out, " No agent has been started.\n");
+        return writeln!(out, "No agent has been started.\n");
     }
-    let mut table = Table::new();
-    table.set_header(["AGENT", "PID", "STATE", "THREADS", "MEMORY", "RESTARTS", "FOLDER"]);
-    table.load_style(comfy_table::presets::NOTHING);
-    for agent in agents {
+    let rows = agents.iter().map(|agent| {
         let state = match agent.state {
             State::Starting => "starting",
             State::Ready => "ready",
@@ -78,32 +75,29 @@ fn describe(out: &mut impl Write, switchboard: &Snapshot, memory: &Memory) -> st
             State::BackingOff => "backing off",
             State::Stopped => "stopped",
         };
-        table.add_row([
-            printable(&agent.agent).into_owned(),
+        [
+            escaped(&agent.agent).into_owned(),
             agent.pid.map_or("-".into(), |pid| pid.to_string()),
             state.into(),
             agent.threads.to_string(),
             size(agent.pid.and_then(|pid| memory.of_tree(pid, &[]))),
             agent.restarts.to_string(),
-            printable(&agent.cwd.to_string_lossy()).into_owned(),
-        ]);
-    }
-    writeln!(out, "{}", table.trim_fmt())?;
+            escaped(&agent.cwd.to_string_lossy()).into_owned(),
+        ]
+    });
+    let header = ["AGENT", "PID", "STATE", "THREADS", "MEMORY", "RESTARTS", "FOLDER"];
+    writeln!(out, "{}", table(header, rows))?;
     for agent in agents {
-        let name = printable(&agent.agent);
+        let name = escaped(&agent.agent);
         if let Some(reset) = agent.quota_reset.filter(|reset| *reset > Timestamp::now()) {
-            writeln!(out, " {name} is out of quota until {}", local(reset))?;
+            writeln!(out, "{name} is out of quota until {}", local_time(reset))?;
         }
         if let Some(error) = &agent.last_error {
-            let lines: Vec<_> = error.lines().map(printable).collect();
-            writeln!(out, " {name}'s last error: {}", lines.join("\n   "))?;
+            let lines: Vec<_> = error.lines().map(escaped).collect();
+            writeln!(out, "{name}'s last error: {}", lines.join("\n  "))?;
         }
     }
     writeln!(out)
-}
-
-fn local(time: Timestamp) -> String {
-    time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M %Z").to_string()
 }
 
 /// Resident memory, where the system tells it.

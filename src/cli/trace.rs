@@ -1,18 +1,24 @@
-use std::io::Write;
+//! `trace`: check or replay a recording.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use comfy_table::{Table, presets};
 use indexmap::IndexMap;
-use proxy_config::{ConfigSource, Paths, Profile, ToolProfile};
-use serde_json::json;
+use proxy_config::{Catalog, Config, Profile};
+use serde::Serialize;
 
-use crate::logging::printable;
-use crate::trace::check::{self, Judged, Report};
-use crate::trace::{self, Recording, SideEffects};
+use super::table::table;
+use crate::escape::escaped;
+use crate::trace::cards::Fault;
+use crate::trace::{self, Counts, Detail, Judged, Recording, Report, SideEffects, Survey, check};
+use crate::transcript::text::headline;
 use crate::wire::stdio;
+
+const CELL_CHARS: usize = 40;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -73,15 +79,13 @@ pub fn run(args: Args, globals: &super::Globals) -> Result<ExitCode> {
         Action::Check(check) => check.run(globals),
         Action::Replay { file, agent, side_effects } => {
             let recording = read(&file)?;
-            let lines = recording.lines(agent.as_deref())?;
+            let lines: Vec<_> = recording.lines(agent.as_deref())?.collect::<io::Result<_>>()?;
             let effects = if side_effects { SideEffects::Repeat } else { SideEffects::Skip };
-            tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(
-                async {
-                    let (input, output) = stdio::open()?;
-                    trace::replay(&lines, effects, input, output).await
-                },
-            )?;
-            Ok(ExitCode::SUCCESS)
+            super::block_on(async {
+                let (input, output) = stdio::open()?;
+                trace::replay(&lines, effects, input, output).await?;
+                Ok(ExitCode::SUCCESS)
+            })
         }
     }
 }
@@ -94,111 +98,91 @@ fn read(file: &Path) -> Result<Recording> {
     Ok(recording)
 }
 
+/// What `--json` prints of one agent.
+#[derive(Serialize)]
+struct Checked {
+    agent: String,
+    profile: String,
+    calls: usize,
+    broken: Counts,
+    faults: BTreeMap<Fault, Counts>,
+    cards: Report,
+}
+
 impl Check {
     fn run(self, globals: &super::Globals) -> Result<ExitCode> {
         let recording = read(&self.file)?;
-        let profiles = Profiles::load(globals)?;
+        // With no file there is no profile to find, and no agent need be installed.
+        let has_config = globals.config.is_some() || globals.config_path()?.exists();
+        let config =
+            has_config.then(|| super::working_config(globals.config_source()?)).transpose()?;
         let agents = match (self.agent.as_deref(), recording.agents()) {
             (None, all) if !all.is_empty() => all.into_iter().map(Some).collect(),
             (one, _) => vec![one],
         };
-        let (mut reports, mut any_broken) = (Vec::new(), false);
+        let detail = if self.json { Detail::Whole } else { Detail::Headings };
+        let (mut checked, mut any_broken) = (Vec::new(), false);
         for agent in agents {
-            let lines = recording.lines(agent)?;
-            if let Some(version @ 2..) = check::protocol_version(&lines) {
+            let survey = Survey::of(recording.lines(agent)?)?;
+            if let Some(version @ 2..) = survey.protocol_version {
                 bail!(
                     "this recording is of ACP version {version}, and only version 1 can be checked"
                 );
             }
-            let info_name = check::agent_name(&lines);
-            let profile = profiles.choose(self.profile.as_deref(), agent, info_name.as_deref())?;
-            let is_zed = self
-                .editor
-                .map(|editor| editor == Editor::Zed)
-                .or(check::has_meta_terminals(&lines));
-            let report = check::check(&lines, &profile.tools, is_zed.unwrap_or(true));
-            let name = agent.or(info_name.as_deref()).unwrap_or("agent");
-            any_broken |= report.broken()[0] > 0;
+            let info_name = survey.agent_name.as_deref();
+            let profile = self.profile(config.as_deref(), agent, info_name)?;
+            let chosen = self.editor.map(|editor| editor == Editor::Zed);
+            let is_zed = chosen.or(survey.meta_terminals).unwrap_or(true);
+            let report = check(recording.lines(agent)?, &survey, &profile.tools, is_zed, detail)?;
+            let name = agent.or(info_name).unwrap_or("agent");
+            any_broken |= report.broken().direct > 0;
             if self.json {
-                let pair = |[direct, repaired]: [usize; 2]| json!({ "direct": direct, "repaired": repaired });
-                let faults: IndexMap<_, _> =
-                    report.by_fault().into_iter().map(|(fault, n)| (fault, pair(n))).collect();
-                reports.push(json!({
-                    "agent": name, "profile": profile.name, "calls": report.direct.len(),
-                    "broken": pair(report.broken()), "faults": faults, "cards": report,
-                }));
+                checked.push(Checked {
+                    agent: name.to_owned(),
+                    profile: profile.name.clone(),
+                    calls: report.direct.len(),
+                    broken: report.broken(),
+                    faults: report.by_fault(),
+                    cards: report,
+                });
             } else {
                 print(name, &profile.name, &report)?;
             }
         }
         if self.json {
-            writeln!(anstream::stdout(), "{}", serde_json::to_string_pretty(&reports)?)?;
+            let mut out = BufWriter::new(anstream::stdout().lock());
+            serde_json::to_writer_pretty(&mut out, &checked).map_err(io::Error::from)?;
+            writeln!(out)?;
+            out.flush()?;
         }
         Ok(if self.strict && any_broken { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
-}
 
-/// The profiles that a recorded agent could have, by name, and by the names of configured agents.
-struct Profiles {
-    by_name: IndexMap<String, Arc<Profile>>,
-    by_agent: IndexMap<String, Arc<Profile>>,
-}
-
-impl Profiles {
-    fn load(globals: &super::Globals) -> Result<Self> {
-        let path = super::install::config_path(globals, &Paths::from_env()?)?;
-        let builtin = ToolProfile::builtin_names().chain(["general"]).filter_map(Profile::builtin);
-        let by_name = builtin.map(|profile| (profile.name.clone(), profile)).collect();
-        let mut profiles = Self { by_name, by_agent: IndexMap::new() };
-        if path.exists() || globals.config.is_some() {
-            let loaded = ConfigSource::file(path, true).current();
-            if let Some(problem) = loaded.problem {
-                return Err(Arc::unwrap_or_clone(problem).into());
-            }
-            if let Some(config) = loaded.config {
-                profiles.by_name.extend(config.profiles.clone());
-                let agents = config
-                    .agents
-                    .values()
-                    .filter_map(|agent| Some((agent.name.clone(), agent.profile.clone()?)));
-                profiles.by_agent.extend(agents);
-            }
-        }
-        Ok(profiles)
-    }
-
-    fn choose(
+    /// The one asked for, else the one that the agent's name or its `agentInfo.name` shows.
+    fn profile(
         &self,
-        wanted: Option<&str>,
+        config: Option<&Config>,
         agent: Option<&str>,
         info_name: Option<&str>,
-    ) -> Result<&Profile> {
-        let is_shown = |profile: &&Arc<Profile>| {
-            let names = profile.recognize.info_names.iter().chain(&profile.recognize.packages);
-            names
-                .chain(&profile.command)
-                .any(|name| info_name.is_some_and(|info| name.eq_ignore_ascii_case(info)))
-        };
-        let named = agent.and_then(|agent| self.by_agent.get(agent).or(self.by_name.get(agent)));
-        let chosen = match wanted {
-            Some(name) => self.by_name.get(name),
-            None => named.or(self.by_name.values().find(is_shown)).or(self.by_name.get("general")),
-        };
-        chosen.map(Arc::as_ref).with_context(|| {
-            let known: Vec<_> = self.by_name.keys().map(String::as_str).collect();
-            format!(
-                "no profile is named `{}`; there are {}",
-                wanted.unwrap_or_default(),
-                known.join(", ")
-            )
-        })
+    ) -> Result<Arc<Profile>> {
+        let none = IndexMap::new();
+        let catalog = Catalog(config.map_or(&none, |config| &config.profiles));
+        if let Some(wanted) = &self.profile {
+            return catalog.by_name(wanted).with_context(|| {
+                let known: Vec<_> = catalog.names().collect();
+                format!("no profile is named `{wanted}`; there are {}", known.join(", "))
+            });
+        }
+        let configured = || config?.agents.get(agent?)?.profile.clone();
+        let named = configured().or_else(|| catalog.by_name(agent?));
+        Ok(named.or_else(|| catalog.by_info_name(info_name?)).unwrap_or_else(|| catalog.general()))
     }
 }
 
 fn print(agent: &str, profile: &str, report: &Report) -> Result<()> {
     let mut out = anstream::stdout().lock();
-    let ([direct, repaired], calls) = (report.broken(), report.direct.len());
-    let agent = printable(agent);
+    let (Counts { direct, repaired }, calls) = (report.broken(), report.direct.len());
+    let agent = escaped(agent);
     writeln!(
         out,
         "{agent} (profile {profile}): {direct} of {calls} cards broken; through the switchboard, {repaired}"
@@ -206,15 +190,12 @@ fn print(agent: &str, profile: &str, report: &Report) -> Result<()> {
     if direct + repaired == 0 {
         return Ok(());
     }
-    let counts = report.by_fault().into_iter().map(|(fault, [direct, repaired])| {
+    let counts = report.by_fault().into_iter().map(|(fault, Counts { direct, repaired })| {
         [fault.describe().into(), direct.to_string(), repaired.to_string()]
     });
     writeln!(out, "\n{}", table(["FAULT", "DIRECT", "SWITCHBOARD"], counts))?;
 
-    let short = |text: &str| match text.char_indices().nth(40) {
-        Some((end, _)) => format!("{}…", printable(&text[..end])),
-        None => printable(text).into_owned(),
-    };
+    let short = |text: &str| headline(text, CELL_CHARS);
     let faults = |card: &Judged| {
         card.faults.iter().map(|fault| fault.describe()).collect::<Vec<_>>().join("\n")
     };
@@ -230,11 +211,4 @@ fn print(agent: &str, profile: &str, report: &Report) -> Result<()> {
         "\n{}\n",
         table(["CALL", "AGENT'S TITLE", "WRONG", "SHOWN AS", "RESULT"], rows)
     )?)
-}
-
-fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-    table.trim_fmt()
 }

@@ -1,3 +1,5 @@
+//! `uninstall`: remove the switchboard from an editor's settings.
+
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -18,7 +20,7 @@ pub struct Args {
     target: Target,
 }
 
-pub fn run(Args { target }: Args, _: &super::Globals) -> anyhow::Result<ExitCode> {
+pub fn run(Args { target }: Args) -> anyhow::Result<ExitCode> {
     let file = target.open(&Paths::from_env()?)?;
     let (mut out, path) = (anstream::stdout(), file.path.display());
     match file.uninstall()? {

@@ -12,12 +12,12 @@ use tokio::sync::Semaphore;
 use super::Switchboard;
 use super::client::Editor;
 use crate::pool::{self, Host, Pool};
+use crate::recorder::{self, Recorder};
 use crate::secrets::Secrets;
 use crate::session::{Services, Thread, thread_of};
-use crate::trace::{self, Recorder};
 use crate::transcript::Store;
 use crate::wire::json::{self, Object};
-use crate::wire::{Capacity, Handler, Message, Peer, Responder, RpcError, Tap};
+use crate::wire::{Capacity, Handler, Message, Peer, Responder, RpcError};
 
 /// Reading agents further ahead of the editor than this would only cost memory.
 const READ_AHEAD: usize = 256 << 10;
@@ -59,9 +59,7 @@ impl Connection {
         } = parts;
         let limits =
             config.current().config.map_or_else(Limits::default, |config| config.limits.clone());
-        let tap = recorder
-            .as_ref()
-            .map(|recorder| Box::new(recorder.tap(trace::Peer::Editor)) as Box<dyn Tap>);
+        let tap = recorder.as_ref().map(|recorder| recorder.tap(recorder::Peer::Editor));
         let capacity =
             Capacity { queue_bytes: limits.queue_size.min(READ_AHEAD), ..pool::capacity(&limits) };
         let editor = Arc::new(Peer::new(capacity, tap));
@@ -312,15 +310,5 @@ impl Connection {
             ("id", "null"),
             ("error", &error),
         ])]);
-    }
-}
-
-impl Tap for trace::Tap {
-    fn received(&self, line: &str) {
-        self.received(line);
-    }
-
-    fn sent(&self, line: &str) {
-        self.sent(line);
     }
 }

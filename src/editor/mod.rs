@@ -21,8 +21,8 @@ use self::connection::Connection;
 use crate::pool::Cache;
 use crate::pool::launcher::Launcher;
 use crate::pool::status::Board;
+use crate::recorder::Recorder;
 use crate::secrets::Secrets;
-use crate::trace::Recorder;
 use crate::transcript::Store;
 
 /// How long requests that were sent before the end of input are given for their responses.

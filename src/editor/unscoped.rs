@@ -8,9 +8,9 @@ use proxy_config::{Agent, Config};
 use super::connection::Connection;
 use crate::leg::elicitation_id;
 use crate::pool::{Hold, Host, Process};
+use crate::recorder;
 use crate::route::Menu;
 use crate::session::Client;
-use crate::trace;
 use crate::wire::{Message, Responder, RpcError, Tap};
 
 impl Connection {
@@ -140,8 +140,6 @@ impl Host for Connection {
     }
 
     fn tap(&self, agent: &str, process: u64) -> Option<Box<dyn Tap>> {
-        Some(Box::new(
-            self.recorder.as_ref()?.tap(trace::Peer::Agent { name: agent.to_owned(), process }),
-        ))
+        Some(self.recorder.as_ref()?.tap(recorder::Peer::Agent { name: agent.to_owned(), process }))
     }
 }

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use proxy_config::Agent;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::Hello;
 use crate::secrets::Secrets;
 use crate::wire::json::{self, Object};
+use crate::{digest, private};
 
 /// An agent's options can differ by folder; this many folders are told apart.
 const FOLDERS: usize = 8;
@@ -115,7 +115,7 @@ impl Cache {
 }
 
 fn write(folder: &Path, key: &str, entry: &Remembered) -> io::Result<()> {
-    crate::private::create_folder(folder)?;
+    private::create_folder(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(&serde_json::to_vec(entry)?)?;
     file.persist(folder.join(key))?;
@@ -126,8 +126,6 @@ pub(super) fn key(agent: &Agent, fingerprint: &str, editor_hello: &str) -> Strin
     let editor = Object::parse(editor_hello).unwrap_or_default();
     // Codex answers by the editor's name as well as by its capabilities.
     let name = editor.object("clientInfo").and_then(|info| info.get("name"));
-    let digest =
-        Sha256::digest(json::encode(&(fingerprint, editor.get("clientCapabilities"), name)));
-    let digest: String = digest[..12].iter().map(|byte| format!("{byte:02x}")).collect();
-    format!("{}-{digest}.json", agent.name)
+    let source = json::encode(&(fingerprint, editor.get("clientCapabilities"), name));
+    format!("{}-{}.json", agent.name, digest::short(source, 12))
 }

@@ -8,7 +8,7 @@ use proxy_config::{KnownAgent, SearchPath, find_program, known_agents};
 use super::editors::{Editor, Server};
 use super::entry::SettingsFile;
 use super::{agent_name, zed_agents};
-use crate::logging::printable;
+use crate::escape::escaped;
 
 pub struct Found {
     pub name: String,
@@ -50,10 +50,9 @@ pub fn known() -> Vec<Found> {
     let found = |agent: KnownAgent| {
         let origin = match program(agent.command) {
             Some(_) => "on PATH".to_owned(),
-            None => format!(
-                "in {}",
-                printable(&find_program(agent.command)?.parent()?.to_string_lossy())
-            ),
+            None => {
+                format!("in {}", escaped(&find_program(agent.command)?.parent()?.to_string_lossy()))
+            }
         };
         Some(Found {
             name: agent.name.to_owned(),
@@ -81,7 +80,7 @@ impl Discovery {
             match self.named(&base) {
                 Some(found) => found.server.env.extend(server.env),
                 None if editor == Editor::Zed => {
-                    self.not_downloaded.push(printable(key).into_owned())
+                    self.not_downloaded.push(escaped(key).into_owned())
                 }
                 None => {}
             }
@@ -97,7 +96,7 @@ impl Discovery {
             }
             name = format!("{base}-{number}");
         }
-        let origin = format!("in the settings of {}, as \"{}\"", editor.label(), printable(key));
+        let origin = format!("in the settings of {}, as \"{}\"", editor.label(), escaped(key));
         self.agents.push(Found { name, server, origin, needs_folder: None });
     }
 }

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::editors::{Editor, Server};
 use super::files;
 use super::settings::Settings;
-use crate::logging::printable;
+use crate::digest;
+use crate::escape::escaped;
 
 pub struct SettingsFile {
     pub editor: Editor,
@@ -39,7 +40,8 @@ impl SettingsFile {
     /// Reads `path`, or else the editor's usual file.
     pub fn open(editor: Editor, path: Option<&Path>, paths: &Paths) -> Result<Self> {
         let path = path.map_or_else(|| editor.settings_file(), files::absolute)?;
-        let name = format!("{}-{}", editor.id(), files::tag(path.as_os_str().as_encoded_bytes()));
+        let name =
+            format!("{}-{}", editor.id(), digest::short(path.as_os_str().as_encoded_bytes(), 6));
         // Not beside the settings: that folder is often a published repository of dotfiles.
         let records = paths.agents.with_file_name("backups").join(name);
         Ok(Self { editor, text: files::read(&path)?, path, records })
@@ -118,7 +120,7 @@ impl Change<'_> {
         let (before, after) = (masked(&self.file.text)?, masked(&self.text)?);
         let patch = diffy::DiffOptions::new().set_context_len(0).create_patch(&before, &after);
         let patch = patch.to_string();
-        let hunks: Vec<_> = patch.lines().skip(2).map(printable).collect();
+        let hunks: Vec<_> = patch.lines().skip(2).map(escaped).collect();
         Ok(format!("--- {0}\n+++ {0}\n{1}\n", self.file.path.display(), hunks.join("\n")))
     }
 

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
-use sha2::{Digest, Sha256};
 
 const MAX_LINKS: usize = 40;
 
@@ -85,15 +84,6 @@ pub fn children(folder: &Path) -> Vec<PathBuf> {
         std::cmp::Reverse(fs::metadata(path).and_then(|metadata| metadata.modified()).ok())
     });
     paths
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-/// A short stand-in for a path or address in a file's name.
-pub fn tag(source: &[u8]) -> String {
-    hex(&Sha256::digest(source)[..6])
 }
 
 /// The line ending that `text` uses.

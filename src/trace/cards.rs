@@ -52,6 +52,14 @@ impl Card {
         matches!(&*self.status, "completed" | "failed")
     }
 
+    pub(super) fn is_settled(&self) -> bool {
+        self.is_final() && !self.asking
+    }
+
+    pub(super) fn into_heading(self) -> Self {
+        Self { id: self.id, title: self.title, ..Self::default() }
+    }
+
     fn shown_terminal(&self) -> Option<&str> {
         let is_its_own =
             |item: &Value| item["type"] == "terminal" && item["terminalId"] == self.terminal_id;
@@ -92,6 +100,8 @@ pub struct Cards {
     meta_terminals: bool,
     by_id: HashMap<String, usize>,
     real_terminals: HashSet<String>,
+    /// The files that cards no longer in `all` have read.
+    read: HashSet<String>,
 }
 
 impl Cards {
@@ -194,12 +204,23 @@ impl Cards {
 
     /// What is wrong with each card of [`Self::all`], once the last turn has ended.
     pub fn faults(&self) -> Vec<BTreeSet<Fault>> {
-        let mut existing = HashSet::new();
-        let judge = |card| self.judge(card, &mut existing);
-        self.all.iter().map(judge).collect()
+        self.judge_all(&mut self.read.clone())
     }
 
-    fn judge<'c>(&self, card: &'c Card, existing: &mut HashSet<&'c str>) -> BTreeSet<Fault> {
+    /// Takes out every card, with its faults.
+    pub(super) fn take(&mut self) -> Vec<(Card, BTreeSet<Fault>)> {
+        let mut read = std::mem::take(&mut self.read);
+        let faults = self.judge_all(&mut read);
+        self.read = read;
+        self.by_id.clear();
+        self.all.drain(..).zip(faults).collect()
+    }
+
+    fn judge_all(&self, existing: &mut HashSet<String>) -> Vec<BTreeSet<Fault>> {
+        self.all.iter().map(|card| self.judge(card, existing)).collect()
+    }
+
+    fn judge(&self, card: &Card, existing: &mut HashSet<String>) -> BTreeSet<Fault> {
         let terminals = || card.content.iter().filter(|item| item["type"] == "terminal");
         let is_real = |item: &Value| self.real_terminals.contains(text(&item["terminalId"]));
         let shows_more = card.diffs().next().is_some()
@@ -220,7 +241,7 @@ impl Cards {
             (Fault::NoPlan, card.raw_input["todos"].is_array() && self.plan.is_none()),
         ];
         if card.status == "completed" && card.kind == "read" {
-            existing.extend(card.locations.iter().map(|location| text(&location["path"])));
+            existing.extend(card.locations.iter().map(|location| text(&location["path"]).into()));
         }
         let found = found.into_iter().chain(faults::of_fields(card)).filter(|(_, is_so)| *is_so);
         found.map(|(fault, _)| fault).chain(card.mishaps.iter().copied()).collect()

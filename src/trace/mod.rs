@@ -1,13 +1,17 @@
-//! Recordings of ACP traffic: writing them, playing them back, and judging their tool calls.
+//! Reads recordings of ACP traffic: playing them back, and judging their tool calls.
 
 pub mod cards;
-pub mod check;
+mod check;
 mod faults;
-mod recorder;
 mod recording;
 mod replay;
+mod report;
 mod script;
+mod survey;
+mod thread;
 
-pub use recorder::{Peer, Recorder, Tap};
-pub use recording::{Line, Recording, RecordingError, Side};
+pub use check::check;
+pub use recording::{Line, Recording, RecordingError};
 pub use replay::{SideEffects, replay};
+pub use report::{Counts, Detail, Judged, Report};
+pub use survey::Survey;

@@ -1,19 +1,14 @@
 //! Reads a recording: lines of `{"t_ms", "from", "msg"}`, or bare `update` objects.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 
-use crate::wire::json::Object;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Side {
-    Client,
-    Agent,
-}
+use crate::recorder::Side;
+use crate::wire::json::{self, Object};
 
 /// A JSON-RPC message and its sender.
 #[derive(Clone, Debug)]
@@ -37,26 +32,45 @@ pub enum RecordingError {
 /// The agent's name, and the ids of the switchboard's process and of the agent's.
 type Connection = (Option<String>, [Option<u64>; 2]);
 
-#[derive(Debug, Default)]
+/// Where a piece of JSON is.
+struct Place {
+    /// In the file.
+    line: Range<u64>,
+    /// In that line, once it is decoded.
+    text: Range<usize>,
+}
+
+/// Bare updates are played as one turn, between a prompt and its response.
+enum Entry {
+    Message(Side, Place),
+    Prompt,
+    Update(Place),
+    Response,
+}
+
+/// An index of the file, whose messages are read when they are needed.
 pub struct Recording {
-    connections: IndexMap<Connection, Vec<Line>>,
+    file: File,
+    connections: IndexMap<Connection, Vec<Entry>>,
     /// The numbers of lines that were cut short, as by SIGKILL.
     pub torn_lines: Vec<usize>,
 }
 
 impl Recording {
     pub fn read(path: &Path) -> Result<Self, RecordingError> {
-        let bytes = std::fs::read(path)?;
-        Self::parse(&String::from_utf8_lossy(&bytes))
-    }
-
-    pub fn parse(text: &str) -> Result<Self, RecordingError> {
-        let mut recording = Self::default();
-        let mut updates = Vec::new();
-        for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
-            let Some(record) = Object::parse(line) else {
-                match line.trim_start().chars().next() {
-                    Some('{') => recording.torn_lines.push(number),
+        let file = open_seekable(path)?;
+        let mut connections = IndexMap::<Connection, Vec<Entry>>::new();
+        let (mut updates, mut torn_lines, mut next) = (Vec::new(), Vec::new(), 0);
+        for (number, bytes) in (1..).zip(BufReader::new(&file).split(b'\n')) {
+            let bytes = bytes?;
+            let line = next..next + bytes.len() as u64;
+            next = line.end + 1;
+            let whole = String::from_utf8_lossy(&bytes);
+            let place = |part| Place { line, text: json::span(&whole, part) };
+            let text = whole.trim_start_matches('\u{feff}').trim();
+            let Some(record) = Object::parse(text) else {
+                match text.chars().next() {
+                    Some('{') => torn_lines.push(number),
                     Some(_) => return Err(RecordingError::Line(number)),
                     None => {}
                 }
@@ -66,21 +80,23 @@ impl Recording {
                 (Some(from), Some(message)) => {
                     let key =
                         (record.decode("agent"), ["pid", "process"].map(|key| record.decode(key)));
-                    recording
-                        .connections
-                        .entry(key)
-                        .or_default()
-                        .push(Line { from, message: message.into() });
+                    connections.entry(key).or_default().push(Entry::Message(from, place(message)));
                 }
                 (Some(_), None) => {}
-                _ if record.get("sessionUpdate").is_some() => updates.push(record.text()),
+                _ if record.get("sessionUpdate").is_some() => {
+                    updates.push(Entry::Update(place(text)));
+                }
                 _ => return Err(RecordingError::Line(number)),
             }
         }
         if !updates.is_empty() {
-            recording.connections.entry(Default::default()).or_default().extend(one_turn(&updates));
+            let turn = [Entry::Prompt].into_iter().chain(updates).chain([Entry::Response]);
+            connections.entry(Connection::default()).or_default().extend(turn);
         }
-        if recording.connections.is_empty() { Err(RecordingError::Empty) } else { Ok(recording) }
+        if connections.is_empty() {
+            return Err(RecordingError::Empty);
+        }
+        Ok(Self { file, connections, torn_lines })
     }
 
     /// The agents that were recorded behind a switchboard.
@@ -90,39 +106,59 @@ impl Recording {
     }
 
     /// The traffic with an agent, or else the editor's, one process after another.
-    pub fn lines(&self, agent: Option<&str>) -> Result<Vec<&Line>, RecordingError> {
-        let wanted = self.connections.iter().filter(|((name, _), _)| name.as_deref() == agent);
-        let lines: Vec<_> = wanted.flat_map(|(_, lines)| lines).collect();
-        if !lines.is_empty() {
-            return Ok(lines);
+    pub fn lines<'r>(
+        &'r self,
+        agent: Option<&'r str>,
+    ) -> Result<impl Iterator<Item = io::Result<Line>>, RecordingError> {
+        let agents = self.agents();
+        if let Some(name) = agent.filter(|name| !agents.contains(name)) {
+            let hint = match &agents[..] {
+                [] => "it names none".into(),
+                all => format!("it has {}", all.join(", ")),
+            };
+            return Err(RecordingError::NoSuchAgent { name: name.into(), hint });
         }
-        match (agent, &self.agents()[..]) {
-            (None, [first, ..]) => self.lines(Some(first)),
-            (None, []) => Err(RecordingError::Empty),
-            (Some(name), []) => {
-                Err(RecordingError::NoSuchAgent { name: name.into(), hint: "it names none".into() })
+        let has_editor = self.connections.keys().any(|(name, _)| name.is_none());
+        let agent = agent.or(agents.first().copied().filter(|_| !has_editor));
+        let wanted = self.connections.iter().filter(move |((name, _), _)| name.as_deref() == agent);
+        Ok(wanted.flat_map(|(_, entries)| entries).map(|entry| self.line(entry)))
+    }
+
+    fn line(&self, entry: &Entry) -> io::Result<Line> {
+        let made =
+            |from, rest: &str| Line { from, message: format!(r#"{{"jsonrpc":"2.0",{rest}}}"#) };
+        Ok(match entry {
+            Entry::Message(from, place) => Line { from: *from, message: self.text(place)? },
+            Entry::Prompt => made(
+                Side::Client,
+                r#""id":0,"method":"session/prompt","params":{"sessionId":"recorded","prompt":[]}"#,
+            ),
+            Entry::Update(place) => {
+                let params =
+                    format!(r#"{{"sessionId":"recorded","update":{}}}"#, self.text(place)?);
+                made(Side::Agent, &format!(r#""method":"session/update","params":{params}"#))
             }
-            (Some(name), all) => Err(RecordingError::NoSuchAgent {
-                name: name.into(),
-                hint: format!("it has {}", all.join(", ")),
-            }),
-        }
+            Entry::Response => made(Side::Agent, r#""id":0,"result":{"stopReason":"end_turn"}"#),
+        })
+    }
+
+    fn text(&self, Place { line, text }: &Place) -> io::Result<String> {
+        let (mut file, mut bytes) = (&self.file, vec![0; (line.end - line.start) as usize]);
+        file.seek(SeekFrom::Start(line.start))?;
+        file.read_exact(&mut bytes)?;
+        let text = String::from_utf8_lossy(&bytes).get(text.clone()).map(str::to_owned);
+        text.ok_or_else(|| io::Error::other("the recording changed while it was read"))
     }
 }
 
-/// Bare updates, as the one turn of a session.
-fn one_turn(updates: &[&str]) -> Vec<Line> {
-    let line = |from, rest: &str| Line { from, message: format!(r#"{{"jsonrpc":"2.0",{rest}}}"#) };
-    let prompt =
-        r#""id":0,"method":"session/prompt","params":{"sessionId":"recorded","prompt":[]}"#;
-    let notifications = updates.iter().map(|update| {
-        line(
-            Side::Agent,
-            &format!(
-                r#""method":"session/update","params":{{"sessionId":"recorded","update":{update}}}"#
-            ),
-        )
-    });
-    let response = line(Side::Agent, r#""id":0,"result":{"stopReason":"end_turn"}"#);
-    [line(Side::Client, prompt)].into_iter().chain(notifications).chain([response]).collect()
+/// A pipe is copied to a file that has no name.
+fn open_seekable(path: &Path) -> io::Result<File> {
+    let mut file = File::open(path)?;
+    if file.metadata()?.is_file() {
+        return Ok(file);
+    }
+    let mut copy = tempfile::tempfile()?;
+    io::copy(&mut file, &mut copy)?;
+    copy.rewind()?;
+    Ok(copy)
 }

@@ -20,7 +20,7 @@ pub enum SideEffects {
 
 /// Answers each request as the recorded agent answered the next of its kind, until `input` ends.
 pub async fn replay(
-    lines: &[&Line],
+    lines: &[Line],
     effects: SideEffects,
     input: impl AsyncRead + Unpin,
     mut output: impl AsyncWrite + Unpin,

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::{Line, Side};
+use super::Line;
+use crate::recorder::Side;
 use crate::wire::json::Object;
 
 #[derive(Clone)]
@@ -20,7 +21,7 @@ pub struct Step<'r> {
     pub answer: Option<Object<'r>>,
 }
 
-pub fn exchanges<'r>(lines: &[&'r Line]) -> Vec<Exchange<'r>> {
+pub fn exchanges(lines: &[Line]) -> Vec<Exchange<'_>> {
     let mut all: Vec<Exchange> = Vec::new();
     // Each side's unanswered requests, by id, with their places in `all`.
     let mut open: Vec<(&str, usize)> = Vec::new();

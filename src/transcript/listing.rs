@@ -12,7 +12,6 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::disk::{Disk, FileInfo};
 use super::reader::Lines;
@@ -185,6 +184,5 @@ fn card_name(id: &str, folder: &str) -> String {
 
 fn folder_digest(cwd: &Path) -> String {
     let plain: PathBuf = cwd.components().collect();
-    let digest = Sha256::digest(plain.to_string_lossy().as_bytes());
-    digest[..4].iter().map(|byte| format!("{byte:02x}")).collect()
+    crate::digest::short(plain.to_string_lossy().as_bytes(), 4)
 }

@@ -58,6 +58,25 @@ fn bare_updates_saved_on_windows_check_with_a_users_profile_and_replay() {
     assert_eq!((code, &said[0]["params"]["update"], &said[1]["id"]), (0, &update, &json!("p")));
 }
 
+#[cfg(unix)]
+#[test]
+fn what_comes_long_after_a_card_has_ended_still_counts_also_from_a_pipe() {
+    let done = |id: &str, title: &str, input: Value| json!({ "sessionUpdate": "tool_call", "toolCallId": id, "title": title, "status": "completed", "rawInput": input });
+    let updates = [
+        done("todo", "Note the steps", json!({ "todos": [] })),
+        done("late", "Think it over", json!({})),
+        done("between", "Think again", json!({})),
+        json!({ "sessionUpdate": "tool_call_update", "toolCallId": "late", "status": "in_progress" }),
+        json!({ "sessionUpdate": "plan", "entries": [] }),
+    ];
+    let (home, input) = (tempfile::tempdir().unwrap(), updates.map(|u| format!("{u}\n")).concat());
+    let (_, report) = trace(home.path(), "check", Path::new("/dev/stdin"), &["--json"], &input);
+    let report: Value = serde_json::from_str(&report).unwrap();
+    let cards = report[0]["cards"]["direct"].as_array().unwrap();
+    let faults: Value = cards.iter().map(|card| card["faults"].clone()).collect();
+    assert_eq!(faults, json!([[], ["went_backwards", "never_ended"], []]));
+}
+
 #[test]
 fn mistakes_are_named() {
     let (home, good) = (tempfile::tempdir().unwrap(), path("gemini-sameid"));

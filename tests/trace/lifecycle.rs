@@ -22,6 +22,14 @@ fn an_update_with_no_start_gets_one_and_the_late_start_merges() {
 }
 
 #[test]
+fn a_failure_that_is_a_calls_only_message_gets_a_titled_start() {
+    let mut rig = Rig::zed().profile("gemini");
+    let id = "replace__replace_1798896732939_0";
+    rig.update(json!({ "toolCallId": id, "status": "failed", "content": text("Access denied") }));
+    assert_eq!((starts(&rig), &*rig.card().status, &*rig.output()), (1, "failed", "Access denied"));
+}
+
+#[test]
 fn a_refused_call_that_was_only_asked_about_is_started_and_failed() {
     let mut rig = Rig::zed();
     rig.ask(json!({ "title": "Write a.txt" }), &[]);

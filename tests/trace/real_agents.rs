@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use acp_switchboard::trace::Recording;
 use acp_switchboard::trace::cards::Fault;
-use acp_switchboard::trace::check::{Report, check};
+use acp_switchboard::trace::{Detail, Recording, Report, Survey, check};
 use proxy_config::ToolProfile;
 
 pub fn path(name: &str) -> PathBuf {
@@ -13,7 +12,9 @@ pub fn path(name: &str) -> PathBuf {
 
 fn report(name: &str, profile: &str, zed: bool) -> Report {
     let recording = Recording::read(&path(name)).unwrap();
-    check(&recording.lines(None).unwrap(), &ToolProfile::builtin(profile), zed)
+    let lines = || recording.lines(None).unwrap();
+    let survey = Survey::of(lines()).unwrap();
+    check(lines(), &survey, &ToolProfile::builtin(profile), zed, Detail::Whole).unwrap()
 }
 
 #[test]
@@ -33,7 +34,12 @@ fn no_card_is_broken_lost_or_doubled_with_or_without_the_agents_profile() {
         let own = name.split('-').next().unwrap();
         for (profile, zed) in [(own, true), (own, false), ("", true), ("", false)] {
             let report = report(name, profile, zed);
-            assert_eq!(report.broken()[1], 0, "{name} as {profile:?}: {:#?}", report.repaired);
+            assert_eq!(
+                report.broken().repaired,
+                0,
+                "{name} as {profile:?}: {:#?}",
+                report.repaired
+            );
             assert_eq!(report.repaired.len(), report.direct.len(), "{name}");
         }
     }

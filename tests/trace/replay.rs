@@ -1,7 +1,8 @@
 //! Recording, and playing a recording back.
 
+use acp_switchboard::recorder::{Peer, Recorder, Side};
 use acp_switchboard::secrets::Secrets;
-use acp_switchboard::trace::{Peer, Recorder, Recording, Side, SideEffects, replay};
+use acp_switchboard::trace::{Line, Recording, SideEffects, replay};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Lines};
 
@@ -45,9 +46,13 @@ impl Client {
     }
 }
 
+fn lines(recording: &Recording, agent: Option<&str>) -> Vec<Line> {
+    recording.lines(agent).unwrap().map(Result::unwrap).collect()
+}
+
 async fn play(effects: SideEffects, test: impl AsyncFnOnce(Client)) {
     let recording = Recording::read(&path("opencode-tools")).unwrap();
-    let lines = recording.lines(None).unwrap();
+    let lines = lines(&recording, None);
     let ((input, agent_input), (output, agent_output)) =
         (tokio::io::duplex(256), tokio::io::duplex(256));
     let client =
@@ -113,8 +118,7 @@ fn a_recording_is_private_has_no_secrets_and_survives_a_torn_line() {
     let written = std::fs::read_to_string(&file).unwrap();
     assert!(written.contains("bad token") && !written.contains("hunter2"), "{written}");
     let recording = Recording::read(&file).unwrap();
-    let sides =
-        |agent| recording.lines(agent).unwrap().iter().map(|line| line.from).collect::<Vec<_>>();
+    let sides = |agent| lines(&recording, agent).iter().map(|line| line.from).collect::<Vec<_>>();
     assert_eq!(
         (sides(None), sides(Some("local"))),
         (vec![Side::Client], vec![Side::Client, Side::Agent])

@@ -9,7 +9,6 @@ mod stderr;
 pub mod watchdog;
 
 use std::ffi::OsString;
-use std::fmt::Write;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -18,13 +17,13 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use proxy_config::{Agent, Limits, SearchPath, find_program};
-use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 
 use self::find::{Missing, resolve};
 use self::process::{Process, Spawned, Spawner};
 use self::stderr::Tail;
 use super::launcher::{Child, Launched, Launcher};
+use crate::digest;
 use crate::secrets::{self, Secrets};
 
 #[derive(Clone)]
@@ -135,12 +134,7 @@ impl Launcher for OsLauncher {
         keys.retain(|name| name.to_str().is_some_and(secrets::looks_secret));
         keys.sort();
         let env: Vec<_> = environment(agent).collect();
-        let digest =
-            Sha256::digest(format!("{:?}", (&agent.command, &agent.args, env, keys, files)));
-        digest[..16].iter().fold(String::new(), |mut hex, byte| {
-            let _ = write!(hex, "{byte:02x}");
-            hex
-        })
+        digest::short(format!("{:?}", (&agent.command, &agent.args, env, keys, files)), 16)
     }
 }
 

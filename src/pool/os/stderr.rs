@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 use tokio_util::sync::CancellationToken;
 
-use crate::logging::printable;
+use crate::escape::escaped;
 use crate::secrets::Secrets;
 
 const LINES: usize = 12;
@@ -73,7 +73,7 @@ impl Tail {
 
     fn clean(&self, line: &[u8]) -> String {
         let text = anstream::adapter::strip_str(&String::from_utf8_lossy(line)).to_string();
-        printable(&self.secrets.redact(text.trim_end())).into_owned()
+        escaped(&self.secrets.redact(text.trim_end())).into_owned()
     }
 
     pub fn text(&self) -> String {

@@ -13,7 +13,7 @@ use ureq::Body;
 use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig};
 
-use crate::setup::files;
+use crate::digest::hex;
 
 pub fn text(url: &str, timeout: Duration) -> Result<String> {
     Ok(get(url, timeout)?.read_to_string()?)
@@ -31,7 +31,7 @@ pub fn to_file(url: &str, file: &mut File, timeout: Duration) -> Result<String> 
         file.write_all(&buffer[..count])?;
     }
     file.rewind()?;
-    Ok(files::hex(&digest.finalize()))
+    Ok(hex(&digest.finalize()))
 }
 
 /// The address without the user name, password and query that a private mirror's may hold.

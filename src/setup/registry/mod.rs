@@ -83,7 +83,7 @@ impl Registry {
         if !address.contains("://") {
             return Ok((Self::read(&files::absolute(Path::new(address))?)?, None));
         }
-        let copy = cache.join(format!("registry-{}.json", files::tag(address.as_bytes())));
+        let copy = cache.join(format!("registry-{}.json", crate::digest::short(address, 6)));
         let fetch = || {
             let text = download::text(address, timeout)?;
             let registry = Self::parse(&text).context("its answer is not an ACP registry")?;

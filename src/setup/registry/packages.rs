@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 use serde_json::Value;
 
-use crate::logging::printable;
+use crate::escape::escaped;
 use crate::setup::{discover, files};
 
 const ERROR_LINES: usize = 12;
@@ -98,7 +98,7 @@ fn run(command: &mut Command, folder: &Path) -> Result<()> {
     spinner.finish_and_clear();
     let output = output.with_context(|| format!("cannot run {program}"))?;
     let stderr = String::from_utf8_lossy(&output.stderr);
-    let lines: Vec<_> = stderr.lines().map(printable).collect();
+    let lines: Vec<_> = stderr.lines().map(escaped).collect();
     let tail = lines[lines.len().saturating_sub(ERROR_LINES)..].join("\n");
     ensure!(output.status.success(), "{program} failed ({}):\n{tail}", output.status);
     Ok(())

@@ -1,4 +1,4 @@
-use std::fs::{self, DirBuilder, DirEntry, File, OpenOptions, TryLockError};
+use std::fs::{self, DirEntry, File, TryLockError};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, mpsc};
@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use tokio::sync::Semaphore;
 
 use super::{Appender, Disk, FileInfo, Job, Lock};
+use crate::private;
 
 const QUEUED_JOBS: usize = 1024;
 
@@ -25,18 +26,11 @@ impl Folder {
     /// Not in append mode, in which Windows refuses to truncate. The lease keeps writers apart.
     fn open_private(&self, name: &str, create: bool) -> io::Result<File> {
         let path = self.root.join(name);
-        let (mut file, mut folder) = (OpenOptions::new(), DirBuilder::new());
+        let mut file = private::file();
         file.write(true).create(create).truncate(false);
-        folder.recursive(true);
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-            file.mode(0o600);
-            folder.mode(0o700);
-        }
         match file.open(&path) {
             Err(error) if create && error.kind() == ErrorKind::NotFound => {
-                folder.create(path.parent().unwrap_or(&self.root))?;
+                private::create_folder(path.parent().unwrap_or(&self.root))?;
                 file.open(&path)
             }
             opened => opened,

@@ -6,12 +6,21 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::Side;
 use crate::private;
 use crate::secrets::Secrets;
+use crate::wire::Tap;
 use crate::wire::json::{self, Object};
+
+/// Who sent a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Side {
+    Client,
+    Agent,
+}
 
 /// Who is at the other end of a connection.
 pub enum Peer {
@@ -33,19 +42,15 @@ impl Recorder {
     /// Adds to the file if it exists: an editor starts the same command again for the next thread,
     /// and that must not erase the one that went wrong.
     pub fn create(path: &Path, secrets: Secrets) -> io::Result<Self> {
-        let named = |error: io::Error| {
-            io::Error::new(error.kind(), format!("cannot record to {}: {error}", path.display()))
-        };
-        let mut file = private::file().create(true).append(true).open(path).map_err(named)?;
-        let metadata = file.metadata().map_err(named)?;
+        let mut file = private::file().create(true).append(true).open(path)?;
+        let metadata = file.metadata()?;
         #[cfg(unix)]
         if metadata.is_file() {
-            file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))
-                .map_err(named)?;
+            file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
         }
         if metadata.len() > 0 {
             // The last run may have been killed in the middle of a line.
-            file.write_all(b"\n").map_err(named)?;
+            file.write_all(b"\n")?;
         }
         Ok(Self(Arc::new(Shared {
             file: Mutex::new(Some(file)),
@@ -54,7 +59,7 @@ impl Recorder {
         })))
     }
 
-    pub fn tap(&self, peer: Peer) -> Tap {
+    pub fn tap(&self, peer: Peer) -> Box<dyn Tap> {
         let run = format!(r#""pid":{}"#, std::process::id());
         let (label, peer, own) = match peer {
             Peer::Editor => (run, Side::Client, Side::Agent),
@@ -63,28 +68,28 @@ impl Recorder {
                 (label, Side::Agent, Side::Client)
             }
         };
-        Tap { recorder: self.clone(), label, peer, own }
+        Box::new(Connection { recorder: self.clone(), label, peer, own })
     }
 }
 
-/// Records one connection.
-#[derive(Clone)]
-pub struct Tap {
+struct Connection {
     recorder: Recorder,
     label: String,
     peer: Side,
     own: Side,
 }
 
-impl Tap {
-    pub fn received(&self, line: &str) {
+impl Tap for Connection {
+    fn received(&self, line: &str) {
         self.write(self.peer, line);
     }
 
-    pub fn sent(&self, line: &str) {
+    fn sent(&self, line: &str) {
         self.write(self.own, line);
     }
+}
 
+impl Connection {
     fn write(&self, from: Side, line: &str) {
         let Shared { file, secrets, started } = &*self.recorder.0;
         let masked = secrets.mask_message(line.trim());
