@@ -11,7 +11,7 @@ export BENCH_PEERS
 # Both do nothing when the version is there.
 cargo install --quiet --locked --root "$BENCH_PEERS" agent-client-protocol-conductor@5.0.0
 cp "$root"/scripts/bench/{package.json,package-lock.json,thinkwell.mjs} "$BENCH_PEERS"
-npm install --prefix "$BENCH_PEERS" --silent --ignore-scripts --no-audit --no-fund
+npm install --prefix "$BENCH_PEERS" --silent --omit=dev --ignore-scripts --no-audit --no-fund
 
 cd "$root"
 exec cargo bench --locked --bench compare -- "$@"
