@@ -86,7 +86,8 @@ impl SearchPath {
         if Path::new(command).is_relative() && command.contains(is_separator) {
             return None;
         }
-        which::which_in_global(command, Some(self.joined())).ok()?.next()
+        // To `which`, an empty PATH means the current folder.
+        which::which_in_global(command, Some(self.joined())).ok()?.find(|path| path.is_absolute())
     }
 }
 
