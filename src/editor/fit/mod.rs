@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use crate::normalize::Out;
 use crate::normalize::peek::Json;
-use crate::wire::json::Object;
+use crate::wire::json::{self, Object};
 
 pub use closed::stop_reason;
 
@@ -29,19 +29,16 @@ pub struct Abilities {
 
 impl Abilities {
     pub fn from_initialize(params: &Object) -> Self {
-        let has = |path: &[&str]| {
-            let root = params.get("clientCapabilities").map(Json);
-            let value = path.iter().fold(root, |value, key| value?.get(key));
-            value.is_some_and(|value| value.0 != "false")
-        };
+        let capabilities = params.get("clientCapabilities").unwrap_or_default();
+        let has = |path| json::flag(capabilities, path).is_some();
         Self {
-            terminal_output: has(&["_meta", "terminal_output"]),
-            plans: has(&["plan"]),
-            notices: has(&["session", "notices"]),
-            compaction: has(&["session", "compaction"]),
-            subagents: has(&["subagents"]),
-            suggestions: has(&["session", "promptSuggestions"]),
-            cursors: has(&["session", "cursors"]),
+            terminal_output: has("_meta.terminal_output"),
+            plans: has("plan"),
+            notices: has("session.notices"),
+            compaction: has("session.compaction"),
+            subagents: has("subagents"),
+            suggestions: has("session.promptSuggestions"),
+            cursors: has("session.cursors"),
         }
     }
 }
