@@ -94,7 +94,13 @@ impl Thread {
             () = self.silence(mode) => Interruption::Silence,
         };
         self.with(|state| state.cancel_attempt(None));
-        let reply = timeout(self.limits().cancel_grace, reply).await.ok().and_then(Result::ok);
+        let mut answered = timeout(self.limits().cancel_grace, &mut reply).await;
+        // While the editor is stalled no agent is read, so its answer may be waiting.
+        if answered.is_err() && !self.services.editor.has_room() {
+            self.services.editor.room().await;
+            answered = timeout(self.limits().cancel_grace, reply).await;
+        }
+        let reply = answered.ok().and_then(Result::ok);
         self.with(|state| state.conclude(reply, Some(interruption)))
     }
 

@@ -46,8 +46,14 @@ impl Thread {
             self.with(|state| (state.legs[leg].gate.clone(), state.legs[leg].failures));
         let gate = gate.lock_owned().await;
         let (is_ready, trouble) = self.with(|state| {
+            // A dying process may still be delivering the end of a turn.
+            let is_in_use =
+                state.running_attempt().is_some_and(|attempt| attempt.source.leg == leg);
             let leg = &state.legs[leg];
-            (leg.ready().is_some(), leg.trouble.clone().filter(|_| leg.failures > failures))
+            (
+                leg.ready().is_some() || (is_in_use && leg.link.is_some()),
+                leg.trouble.clone().filter(|_| leg.failures > failures),
+            )
         });
         match trouble {
             // The open that we waited for was as good as our own.

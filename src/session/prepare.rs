@@ -122,6 +122,10 @@ impl Thread {
             if let Some(link) = &mut leg.link {
                 link.setting = false;
             }
+            if let Err(Trouble::Process(_)) = result {
+                // It may yet take the value.
+                leg.options.doubt(|other| other.id == option.id);
+            }
             let result = result?;
             leg.options.edit(chosen_in, |offer| {
                 offer.set_current(&option.id, value);

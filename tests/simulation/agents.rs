@@ -78,6 +78,7 @@ impl Run {
             thread: mark.thread,
             told: BTreeSet::new(),
             answered: BTreeSet::new(),
+            summarized_before: None,
         });
         self.attempts.push(Attempt { request: request.clone(), prompt: mark, leg: id });
 

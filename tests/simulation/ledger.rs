@@ -62,6 +62,8 @@ pub struct Leg {
     pub told: BTreeSet<Mark>,
     /// The prompts that it answered in full.
     pub answered: BTreeSet<Mark>,
+    /// A hand-over said that it left out some of what came before this.
+    pub summarized_before: Option<Mark>,
 }
 
 impl Leg {
@@ -74,9 +76,10 @@ impl Leg {
             self.told.insert(mark);
         }
         if text.contains("[Left out") {
-            self.told.extend(finished);
+            self.summarized_before =
+                Mark::all_in(text).into_iter().rfind(|mark| mark.kind == Kind::Prompt);
         }
-        for mark in finished {
+        for mark in finished.iter().filter(|mark| Some(**mark) > self.summarized_before) {
             assert!(self.told.contains(mark), "{mark:?} was never handed over");
         }
     }

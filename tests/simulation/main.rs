@@ -25,7 +25,7 @@ use run::Run;
 
 const QUICK_SET: Range<u64> = 0..200;
 /// Enough to see whether they have one cause.
-const MOST_FAILURES: usize = 5;
+const MOST_FAILURES: usize = 12;
 
 fn seeds() -> Range<u64> {
     let Ok(seeds) = env::var("SEEDS") else { return QUICK_SET };
@@ -58,6 +58,13 @@ fn the_invariants_hold_for_every_seed() {
         }
     });
     assert!(failed.lock().is_empty(), "these seeds failed: {:?}", failed.lock());
+}
+
+#[test]
+fn seeds_that_found_faults_pass() {
+    for seed in [7623, 10015, 13404, 14212, 18304] {
+        Run::new(seed).play();
+    }
 }
 
 #[test]
