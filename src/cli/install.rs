@@ -29,10 +29,10 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub(super) struct Target {
-    pub editor: Editor,
+    editor: Editor,
     /// Show the change, and write nothing
     #[arg(long)]
-    pub dry_run: bool,
+    dry_run: bool,
     /// Change this file instead of the editor's usual one
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,

@@ -1,6 +1,7 @@
 //! Agent processes: start, restart, release, reap. Knows nothing of conversations.
 
 mod cache;
+mod guards;
 mod hello;
 pub mod launcher;
 pub mod os;
@@ -23,9 +24,10 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use self::cache::{Cache, Remembered};
+pub use self::guards::{Hold, Opening, Work};
 pub use self::hello::{Hello, greeting};
 use self::launcher::Launcher;
-pub use self::process::{Hold, Listener, Opening, Process, Work};
+pub use self::process::{Listener, Process};
 use self::slot::Slot;
 use self::status::Board;
 use crate::secrets::Secrets;

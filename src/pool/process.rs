@@ -1,7 +1,6 @@
 //! One running agent, and the sessions that share it.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -18,6 +17,7 @@ use crate::wire::{Handler, Message, Peer, Responder, RpcError};
 /// How many released sessions are told apart from one that is about to be named.
 const RELEASED_SESSIONS: usize = 64;
 const STDERR_SHOWN: usize = 600;
+const NOISE_LOGGED: usize = 2000;
 
 /// Takes the messages of one of the agent's sessions.
 pub trait Listener: Send + Sync {
@@ -54,9 +54,9 @@ pub(super) struct Usage {
     listeners: BTreeMap<String, Arc<dyn Listener>>,
     released: VecDeque<String>,
     /// One for each session that is being created.
-    opening: Vec<Arc<dyn Listener>>,
+    pub opening: Vec<Arc<dyn Listener>>,
     /// Notifications for sessions that the agent has not named yet.
-    early: Vec<(String, String)>,
+    pub early: Vec<(String, String)>,
     /// Sessions whose `session/close` is unanswered.
     closing: BTreeMap<String, CancellationToken>,
     pub holds: usize,
@@ -236,7 +236,7 @@ impl Process {
         self.pool.changed();
     }
 
-    fn usage_changed(&self) {
+    pub(super) fn usage_changed(&self) {
         let usage = self.usage.lock();
         if usage.retired && usage.work == 0 {
             self.stop.cancel();
@@ -303,73 +303,7 @@ impl Handler for Arc<Process> {
         tracing::info!(
             agent = self.agent.name,
             "stdout: {}",
-            &line[..line.floor_char_boundary(2000)]
+            &line[..line.floor_char_boundary(NOISE_LOGGED)]
         );
-    }
-}
-
-/// Keeps a process from being stopped as idle.
-pub struct Hold(Arc<Process>);
-
-impl Hold {
-    pub fn new(process: Arc<Process>) -> Self {
-        process.usage.lock().holds += 1;
-        process.usage_changed.notify_one();
-        process.usage_changed();
-        Self(process)
-    }
-}
-
-impl Deref for Hold {
-    type Target = Arc<Process>;
-
-    fn deref(&self) -> &Arc<Process> {
-        &self.0
-    }
-}
-
-impl Drop for Hold {
-    fn drop(&mut self) {
-        self.usage.lock().holds -= 1;
-        self.usage_changed.notify_one();
-        self.usage_changed();
-    }
-}
-
-/// A turn, a login or a session being prepared: the process is not restarted under it.
-pub struct Work(Arc<Process>);
-
-impl Work {
-    pub fn new(process: &Arc<Process>) -> Self {
-        process.usage.lock().work += 1;
-        process.usage_changed();
-        Self(process.clone())
-    }
-}
-
-impl Drop for Work {
-    fn drop(&mut self) {
-        self.0.usage.lock().work -= 1;
-        self.0.usage_changed();
-    }
-}
-
-/// While it lives, messages for sessions that have no name yet are kept for `listener`.
-pub struct Opening(Arc<Process>, Arc<dyn Listener>);
-
-impl Opening {
-    pub fn new(process: &Arc<Process>, listener: Arc<dyn Listener>) -> Self {
-        process.usage.lock().opening.push(listener.clone());
-        Self(process.clone(), listener)
-    }
-}
-
-impl Drop for Opening {
-    fn drop(&mut self) {
-        let mut usage = self.0.usage.lock();
-        usage.opening.retain(|listener| !Arc::ptr_eq(listener, &self.1));
-        if usage.opening.is_empty() {
-            usage.early = Vec::new();
-        }
     }
 }

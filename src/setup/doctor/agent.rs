@@ -28,7 +28,7 @@ pub struct AgentReport {
     pub startup_ms: Option<u128>,
     pub capabilities: Vec<String>,
     pub login: Login,
-    pub login_methods: Vec<String>,
+    login_methods: Vec<String>,
     /// The values of each option that a mode can pin.
     pub options: IndexMap<String, Vec<Value>>,
     pub notes: Vec<String>,
