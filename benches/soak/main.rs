@@ -23,7 +23,7 @@ use self::usage::{Family, Usage};
 use self::user::{End, Kills, User};
 
 const SECONDS_BETWEEN_AGENT_KILLS: u32 = 15;
-const SECONDS_PER_ROW: usize = 60;
+const SAMPLES_PER_ROW: usize = 60;
 
 #[derive(Parser)]
 #[command(name = "scripts/soak")]
@@ -124,7 +124,7 @@ impl Soak<'_> {
         })
     }
 
-    /// One life, which ends in a kill. Returns a sample for each second.
+    /// One life, which ends in a kill. Returns samples about a second apart.
     fn work(&mut self, users: &mut [User], seconds: u64) -> Result<Vec<Usage>> {
         self.lives += 1;
         let (kills, mut agent_kills) = (&Kills::default(), 0);
@@ -139,11 +139,12 @@ impl Soak<'_> {
                 });
                 let working: Vec<_> = working.collect();
                 let all_work = || !working.iter().any(|user| user.is_finished());
-                for second in (1..=seconds).take_while(|_| all_work()) {
+                let end = Instant::now() + Duration::from_secs(seconds);
+                while Instant::now() < end && all_work() {
                     thread::sleep(Duration::from_secs(1));
                     let Ok(family) = Family::of(child.id()) else { break };
                     samples.push(family.usage());
-                    if samples.len() % SECONDS_PER_ROW == 0 || second == seconds {
+                    if samples.len() % SAMPLES_PER_ROW == 0 || Instant::now() >= end {
                         self.print_row(&samples);
                     }
                     let victim = random.usize(..AGENTS.len());
@@ -167,7 +168,7 @@ impl Soak<'_> {
     }
 
     fn print_row(&self, samples: &[Usage]) {
-        let latest = Usage::mean(&samples[samples.len().saturating_sub(SECONDS_PER_ROW)..]);
+        let latest = Usage::mean(&samples[samples.len().saturating_sub(SAMPLES_PER_ROW)..]);
         println!("{:6} {:7} {latest}", self.start.elapsed().as_secs(), self.lives);
     }
 }
