@@ -22,7 +22,9 @@ use crate::wire::json::{self, Object};
 
 /// The user's prompt.
 pub struct Request<'r> {
-    pub message: &'r Message<'r>,
+    pub line: &'r str,
+    /// The slices of `line` that are its id, its session id and its blocks.
+    pub parts: [&'r str; 3],
     pub blocks: &'r [Object<'r>],
     /// The first block's text without the command of ours that it began with.
     pub first_text: Option<&'r str>,
@@ -167,7 +169,7 @@ impl State {
     }
 
     /// Whether the running attempt's silence is the editor's doing.
-    pub(super) fn waits_for_editor(&mut self) -> bool {
+    fn waits_for_editor(&mut self) -> bool {
         let source = self.running_attempt().map(|attempt| attempt.source);
         let is_asking =
             source.and_then(|source| self.link(source)).is_some_and(|link| !link.asks.is_empty());

@@ -107,8 +107,7 @@ impl Thread {
                 sink: Sink { journal, editor: services.editor.clone(), held: Some(Vec::new()) },
                 shown: Default::default(),
                 queue: Default::default(),
-                // Prompts wait for the response that opens the thread.
-                driving: true,
+                prompted: Default::default(),
                 turn: None,
                 waiting_bytes: 0,
                 last_turn_was_empty: false,
@@ -195,7 +194,8 @@ impl Thread {
             responder.ok(&state.introduction(session_id));
             if let Some(held) = state.sink.held.take() {
                 held.iter().for_each(|line| state.sink.send(&[line]));
-                tokio::spawn(self.clone().drive());
+                // Prompts have waited for the response that opens the thread.
+                self.start_turns(state.prompted.0.clone());
             }
             state.show_commands();
             state.touch();

@@ -30,7 +30,7 @@ pub use self::errors::store_error;
 use self::feed::{Feed, Sink};
 pub use self::lifecycle::{Setup, clean_title};
 use self::settings::Shown;
-use self::timers::Timers;
+use self::timers::{Alarm, Timers};
 use self::turn::{Prompt, Running};
 use crate::leg::Leg;
 use crate::normalize::Out;
@@ -100,8 +100,7 @@ struct State {
     sink: Sink,
     shown: Shown,
     queue: VecDeque<Prompt>,
-    /// Whether a task is working through the queue.
-    driving: bool,
+    prompted: Alarm,
     turn: Option<Running>,
     /// The bytes of the editor's messages that wait for a turn or for an agent.
     waiting_bytes: usize,

@@ -97,14 +97,12 @@ impl State {
             link.tag = tag;
         }
 
-        let (message, (sender, receiver)) = (request.message, oneshot::channel());
-        let [old_id, old_session, old_blocks] =
-            [message.id(), message.params.raw("sessionId"), message.params.raw("prompt")]
-                .map(|part| part.expect("it was routed by these"));
+        let (sender, receiver) = oneshot::channel();
+        let [old_id, old_session, old_blocks] = request.parts;
         let write = |id: &str| {
             let blocks = blocks.as_deref().unwrap_or(old_blocks);
             process.peer.send(&splice(
-                message.text(),
+                request.line,
                 [(old_id, id), (old_session, &link.session_json), (old_blocks, blocks)],
             ));
         };

@@ -10,9 +10,13 @@ use super::{State, Thread};
 use crate::leg::Origin;
 use crate::normalize::Out;
 
+/// Wakes one of the thread's tasks, also when the thread is dropped, so that the task ends.
+#[derive(Default)]
+pub struct Alarm(pub Arc<Notify>);
+
 #[derive(Default)]
 pub struct Timers {
-    alarm: Arc<Notify>,
+    alarm: Alarm,
     wakes_at: Option<Instant>,
     save_at: Option<Instant>,
 }
@@ -20,7 +24,7 @@ pub struct Timers {
 impl Timers {
     pub fn start(thread: Weak<Thread>) -> Self {
         let timers = Self::default();
-        let alarm = timers.alarm.clone();
+        let alarm = timers.alarm.0.clone();
         tokio::spawn(async move {
             alarm.notified().await;
             while let Some(next) = thread.upgrade().map(|thread| thread.with(State::tick)) {
@@ -34,9 +38,9 @@ impl Timers {
     }
 }
 
-impl Drop for Timers {
+impl Drop for Alarm {
     fn drop(&mut self) {
-        self.alarm.notify_one();
+        self.0.notify_one();
     }
 }
 
@@ -53,7 +57,7 @@ impl State {
     pub(super) fn wake_by(&mut self, deadline: Instant) {
         if self.timers.wakes_at.is_none_or(|wakes_at| deadline < wakes_at) {
             self.timers.wakes_at = Some(deadline);
-            self.timers.alarm.notify_one();
+            self.timers.alarm.0.notify_one();
         }
     }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use proxy_config::Mode;
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::attempt::{Attempt, Ended, Request};
@@ -25,6 +26,8 @@ const LEASE_POLL: Duration = Duration::from_millis(25);
 
 pub struct Prompt {
     line: String,
+    /// Where its id, its session id and its blocks are.
+    parts: [Range<usize>; 3],
     responder: Responder,
     pub cancel: CancellationToken,
 }
@@ -52,6 +55,11 @@ impl Answer {
 impl Thread {
     /// Queues a prompt. Turns run one at a time, in order.
     pub fn prompt(self: &Arc<Self>, message: &Message, responder: Responder) {
+        let parts = [message.id(), message.params.raw("sessionId"), message.params.raw("prompt")];
+        let [Some(id), Some(session), Some(blocks)] = parts else {
+            return responder.fail(&RpcError::invalid_params("`prompt` is missing"));
+        };
+        let parts = [id, session, blocks].map(|part| json::span(message.text(), part));
         let cancel = CancellationToken::new();
         let token = cancel.clone();
         responder.on_cancel(move || token.cancel());
@@ -59,16 +67,32 @@ impl Thread {
             if let Err(full) = state.admit(message.text().len()) {
                 return responder.fail(&full);
             }
-            state.queue.push_back(Prompt { line: message.text().to_owned(), responder, cancel });
-            if !std::mem::replace(&mut state.driving, true) {
-                tokio::spawn(self.clone().drive());
+            state.queue.push_back(Prompt {
+                line: message.text().to_owned(),
+                parts,
+                responder,
+                cancel,
+            });
+            state.prompted.0.notify_one();
+        });
+    }
+
+    /// Runs the thread's turns for as long as it exists.
+    pub(super) fn start_turns(self: &Arc<Self>, prompted: Arc<Notify>) {
+        let thread = Arc::downgrade(self);
+        tokio::spawn(async move {
+            prompted.notified().await;
+            while let Some(thread) = thread.upgrade() {
+                thread.drive().await;
+                prompted.notified().await;
             }
         });
     }
 
-    pub(super) async fn drive(self: Arc<Self>) {
-        while let Some(Prompt { line, responder, cancel }) = self.with(State::begin_turn) {
-            let answer = AssertUnwindSafe(self.turn(&line, &cancel)).catch_unwind().await;
+    async fn drive(self: Arc<Self>) {
+        while let Some(Prompt { line, parts, responder, cancel }) = self.with(State::begin_turn) {
+            let parts = parts.map(|part| &line[part]);
+            let answer = AssertUnwindSafe(self.turn(&line, parts, &cancel)).catch_unwind().await;
             let answer = answer
                 .unwrap_or_else(|_| Err(RpcError::internal("The turn met a bug; see the log")));
             self.with(|state| {
@@ -88,13 +112,11 @@ impl Thread {
     async fn turn(
         self: &Arc<Self>,
         line: &str,
+        parts @ [_, _, given]: [&str; 3],
         cancel: &CancellationToken,
     ) -> Result<Answer, RpcError> {
-        let message = Message::parse(line).unwrap_or_default();
-        let blocks = message
-            .params
-            .array("prompt")
-            .and_then(|blocks| blocks.into_iter().map(Object::parse).collect());
+        let blocks =
+            json::array(given).and_then(|blocks| blocks.into_iter().map(Object::parse).collect());
         let blocks: Vec<Object> = blocks
             .ok_or_else(|| RpcError::invalid_params("`prompt` must be a list of content blocks"))?;
         let mut mode = self.selected_mode();
@@ -102,7 +124,7 @@ impl Thread {
         if cancel.is_cancelled() {
             if leased.is_ok() {
                 self.with(|state| {
-                    state.record_prompt(&message);
+                    state.record_prompt(given);
                     state.end_unsent("cancelled");
                 });
             }
@@ -113,7 +135,8 @@ impl Thread {
         let first_text = blocks.first().and_then(|block| block.str("text")).unwrap_or_default();
         let command = Command::parse(&first_text, self.menu.has_selector());
         let mut request = Request {
-            message: &message,
+            line,
+            parts,
             blocks: &blocks,
             first_text: None,
             is_command: is_command(&first_text),
@@ -134,12 +157,12 @@ impl Thread {
                 else {
                     return Ok(Answer::stopped("cancelled"));
                 };
-                self.with(|state| state.answer_command(&message, &said));
+                self.with(|state| state.answer_command(given, &said));
                 return Ok(Answer::stopped("end_turn"));
             }
             None => {}
         }
-        self.with(|state| state.record_prompt(&message));
+        self.with(|state| state.record_prompt(given));
         self.try_modes(&request, mode, is_aside).await
     }
 
@@ -242,9 +265,7 @@ impl State {
     }
 
     fn begin_turn(&mut self) -> Option<Prompt> {
-        let prompt = self.queue.pop_front();
-        self.driving = prompt.is_some();
-        let prompt = prompt?;
+        let prompt = self.queue.pop_front()?;
         self.waiting_bytes -= prompt.line.len();
         self.turn =
             Some(Running { cancel: prompt.cancel.clone(), mode: self.mode.clone(), attempt: None });
@@ -283,17 +304,15 @@ impl State {
         }
     }
 
-    fn record_prompt(&mut self, message: &Message) {
-        self.sink
-            .journal
-            .append(Record::Prompt { blocks: message.params.get("prompt").unwrap_or("[]") });
+    fn record_prompt(&mut self, blocks: &str) {
+        self.sink.journal.append(Record::Prompt { blocks });
         self.turns_seen += 1;
         self.feeds[ROOT].assembler.begin_turn();
         self.touch();
     }
 
-    fn answer_command(&mut self, message: &Message, said: &str) {
-        self.record_prompt(message);
+    fn answer_command(&mut self, blocks: &str, said: &str) {
+        self.record_prompt(blocks);
         self.show_options();
         self.say(said);
         self.end_unsent("end_turn");
