@@ -58,7 +58,16 @@ impl<'m, 'a> Facts<'m, 'a> {
 
     /// The first value that `read` accepts, at the paths which the profile lists for `field`.
     pub fn field<T>(&self, field: Field, read: impl Fn(Json<'a>) -> Option<T>) -> Option<T> {
-        self.rules.paths(field).iter().find_map(|path| self.at(path).into_iter().find_map(&read))
+        self.paths(field).find_map(|path| self.at(path).into_iter().find_map(&read))
+    }
+
+    /// The profile's paths for `field`, less the many that lead into a part which is empty.
+    fn paths(&self, field: Field) -> impl Iterator<Item = &str> {
+        let (has_output, has_meta) = (!self.output.is_empty(), !self.meta.is_empty());
+        self.rules.paths(field).iter().map(|path| &**path).filter(move |path| {
+            (has_output || !path.starts_with("rawOutput."))
+                && (has_meta || !path.starts_with("_meta."))
+        })
     }
 
     fn at(&self, path: &str) -> SmallVec<[Json<'a>; 1]> {
@@ -74,9 +83,7 @@ impl<'m, 'a> Facts<'m, 'a> {
                 return found;
             }
         };
-        if !opened.is_empty() {
-            descend_members(opened.iter().copied(), rest, &mut found);
-        }
+        descend_members(opened.iter().copied(), rest, &mut found);
         found
     }
 
@@ -111,9 +118,7 @@ impl<'m, 'a> Facts<'m, 'a> {
     /// The result as escaped text, from wherever it is outside `content`.
     pub fn result(&self) -> Option<Cow<'a, str>> {
         let listed = self
-            .rules
             .paths(Field::Output)
-            .iter()
             .find_map(|path| lines(self.at(path).into_iter().filter_map(text_of)));
         let stream = |field| self.field(field, text_of);
         let output =
