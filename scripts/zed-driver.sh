@@ -83,6 +83,9 @@ new_thread() {
 # Appends its input to the switchboard's config.
 configure() { cat >>"$HOME/.config/acp-switchboard/config.toml"; }
 
+# model_answers AGENT 401|429|500|quota|ok
+model_answers() { echo "$1 $2" >"$HOME/outages"; }
+
 start_zed() {
   ZED_ALLOW_ROOT=true ZED_ALLOW_EMULATED_GPU=1 ZED_WINDOW_DECORATIONS=client XKB_CONFIG_ROOT=/usr/share/X11/xkb \
     VK_ICD_FILENAMES=$(compgen -G '/usr/share/vulkan/icd.d/lvp_icd*.json') \
@@ -109,7 +112,8 @@ quit_zed() {
   echo "nothing is left"
 }
 
-"$programs/examples/scripted-model" "$programs/acp-switchboard" "$wire" &
+mkfifo "$HOME/outages"
+"$programs/examples/scripted-model" "$programs/acp-switchboard" "$wire" <>"$HOME/outages" &
 wait_for 10 test -s "$HOME/agent-servers.json" || die "the scripted model did not start"
 touch "$wire"
 # Zed takes PATH from a login shell.

@@ -168,7 +168,7 @@ impl User {
             End::Finished
         } else {
             let was_killed = kills.lock()[agent].is_some_and(|at| at + NOTICING > start);
-            let is_crash = response["error"]["data"]["switchboard"]["class"] == "crash";
+            let is_crash = response["error"]["_meta"]["switchboard"]["class"] == "crash";
             ensure!(was_killed && is_crash, "{} failed for no reason: {response}", turn.prompt);
             End::AgentKilled
         };

@@ -71,6 +71,10 @@ impl Client for Editor {
         self.can("session.configOptions.boolean")
     }
 
+    fn prints_error_data(&self) -> bool {
+        self.is_zed()
+    }
+
     fn replays_choices(&self) -> bool {
         self.is_zed()
     }

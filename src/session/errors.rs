@@ -5,11 +5,12 @@ use jiff::tz::TimeZone;
 use serde_json::json;
 
 use super::State;
+use super::feed::ROOT;
 use crate::leg::Trouble;
 use crate::route::failure::{Class, Failure, classify};
 use crate::transcript::{StoreError, text};
 use crate::wire::RpcError;
-use crate::wire::json::Object;
+use crate::wire::json::{self, Object};
 
 /// One agent's failure to take a turn.
 pub struct Failed {
@@ -99,20 +100,21 @@ impl State {
             Class::Login => RpcError::AUTH_REQUIRED,
             _ => first.error.as_ref().map_or(RpcError::INTERNAL, |error| error.code),
         };
+        let data = first.error.as_ref().and_then(|error| error.data.as_deref());
+        let data = data.map(|data| {
+            match Object::parse(data).filter(|data| data.get("sessionId").is_some()) {
+                Some(data) => data.with(&[("sessionId", Some(&self.feeds[ROOT].id_json))]),
+                None => data.to_owned(),
+            }
+        });
+        // The message already says what the data does.
+        let (data, hidden) =
+            if self.services.client.prints_error_data() { (None, data) } else { (data, None) };
         let ours =
             json!({"agent": agent, "class": format!("{class:?}").to_lowercase()}).to_string();
-        let data = first
-            .error
-            .as_ref()
-            .and_then(|error| Object::parse(error.data.as_deref()?))
-            .unwrap_or_default();
-        let session = data.get("sessionId").map(|_| self.feeds[0].id_json.as_str());
-        let data = data.with(&[("sessionId", session), ("switchboard", Some(&ours))]);
-        RpcError {
-            code,
-            message: text::one_line(&self.services.secrets.redact(&parts.join(" "))),
-            data: Some(data),
-        }
+        let ours = Object::parse(&ours).unwrap_or_default().with(&[("data", hidden.as_deref())]);
+        let message = text::one_line(&self.services.secrets.redact(&parts.join(" ")));
+        RpcError { code, message, data, meta: Some(json::object([("switchboard", ours.as_str())])) }
     }
 }
 

@@ -14,6 +14,7 @@ use crate::wire::json::{self, Object};
 use crate::wire::{Message, Peer, splice};
 
 pub const ROOT: usize = 0;
+const ROW_BYTES: usize = 80;
 
 /// One session as the editor sees it: the thread's own, or a subagent's.
 pub struct Feed {
@@ -124,14 +125,20 @@ impl State {
 
     /// A tool call, because message text runs into the agent's own.
     pub(super) fn notice_of_kind(&mut self, kind: &str, line: &str) {
-        let notice = json!({
+        let line = text::one_line(&self.services.secrets.redact(line));
+        let mut notice = json!({
             "sessionUpdate": "tool_call",
             "toolCallId": format!("switchboard-{}", uuid::Uuid::new_v4().simple()),
-            "title": text::one_line(&self.services.secrets.redact(line)),
+            "title": line,
             "kind": kind,
             "status": "completed",
             "_meta": {"switchboard": {"notice": true}},
         });
+        // An editor cuts a long row off, so the rest is there when the card is opened.
+        if line.len() > ROW_BYTES {
+            notice["content"] =
+                json!([{"type": "content", "content": {"type": "text", "text": line}}]);
+        }
         self.publish_all(ROOT, None, vec![Cow::Owned(notice.to_string())]);
     }
 

@@ -198,6 +198,7 @@ impl Thread {
                 self.start_turns(state.prompted.0.clone());
             }
             state.show_commands();
+            state.plan_command_repeats();
             state.touch();
         });
     }

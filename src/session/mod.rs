@@ -54,6 +54,9 @@ pub trait Client: Send + Sync {
 
     /// Whether it sets its saved choices on a thread that it has just reopened.
     fn replays_choices(&self) -> bool;
+
+    /// Whether it shows the user an error's `data` as raw JSON.
+    fn prints_error_data(&self) -> bool;
 }
 
 /// Fits one session's output to the editor.

@@ -96,7 +96,12 @@ impl State {
 
     fn permission(&mut self, source: Source, message: &Message) -> (String, Purpose) {
         let call = message.params.object("toolCall").unwrap_or_default();
-        let mapped = self.map_tool_sessions(source, &call);
+        // An empty list would erase what the user is being asked to approve.
+        let erases = self.legs[source.leg].agent.normalize && call.raw("content") == Some("[]");
+        let mapped = match erases {
+            true => Some(call.with(&[("content", None)])),
+            false => self.map_tool_sessions(source, &call),
+        };
         let call = mapped.as_deref().and_then(Object::parse).unwrap_or(call);
         self.observe(source, "tool_call", &call);
 

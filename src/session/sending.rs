@@ -148,7 +148,11 @@ impl State {
         let permission = options.offer().and_then(|offer| offer.permission());
         let permission =
             permission.map(|option| format!(" (permissions: {})", option.name_of(&option.current)));
-        let verb = if is_move || failover.is_some() { "Moved to" } else { "Continuing with" };
+        let verb = match is_move || failover.is_some() {
+            true if mode.id != self.mode => "Asking",
+            true => "Moved to",
+            false => "Continuing with",
+        };
         let handed = match catchup {
             Catchup::Nothing => "Nothing to hand over".to_owned(),
             Catchup::Waits => "The hand-over waits, because this is a slash command".to_owned(),

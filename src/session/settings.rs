@@ -26,7 +26,6 @@ pub struct Shown {
     pub agent_result: Option<String>,
     /// Until then, choices are the editor's saved ones; each of these has been replayed.
     pub replay: Option<(Instant, Vec<String>)>,
-    pub commands_repeated: bool,
 }
 
 impl Thread {

@@ -1,6 +1,7 @@
 //! A thread's deadlines. One task sleeps until the nearest, and for ever if there is none.
 
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
@@ -9,6 +10,8 @@ use super::feed::ROOT;
 use super::{State, Thread};
 use crate::leg::Origin;
 use crate::normalize::Out;
+
+const COMMAND_REPEATS: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 
 /// Wakes one of the thread's tasks, also when the thread is dropped, so that the task ends.
 #[derive(Default)]
@@ -19,6 +22,8 @@ pub struct Timers {
     alarm: Alarm,
     wakes_at: Option<Instant>,
     save_at: Option<Instant>,
+    /// When to send the slash commands again, the latest first.
+    pub repeats: Vec<Instant>,
 }
 
 impl Timers {
@@ -64,8 +69,12 @@ impl State {
     /// Does what is due, and tells when to come back.
     fn tick(&mut self) -> Option<Instant> {
         let now = Instant::now();
-        let deadlines =
-            [self.flush_snapshots(now), self.notice_silence(now), self.release_idle_legs(now)];
+        let deadlines = [
+            self.flush_snapshots(now),
+            self.notice_silence(now),
+            self.release_idle_legs(now),
+            self.repeat_commands(now),
+        ];
         if self.timers.save_at.take_if(|save_at| *save_at <= now).is_some() {
             self.save();
             if self.turn.is_none() {
@@ -74,6 +83,20 @@ impl State {
         }
         self.timers.wakes_at = deadlines.into_iter().chain([self.timers.save_at]).flatten().min();
         self.timers.wakes_at
+    }
+
+    /// Zed drops a list that comes right behind the response that names the session, and then
+    /// refuses to send any command.
+    pub(super) fn plan_command_repeats(&mut self) {
+        self.timers.repeats =
+            COMMAND_REPEATS.iter().rev().map(|wait| Instant::now() + *wait).collect();
+    }
+
+    fn repeat_commands(&mut self, now: Instant) -> Option<Instant> {
+        if self.timers.repeats.pop_if(|due| *due <= now).is_some() {
+            self.show_commands();
+        }
+        self.timers.repeats.last().copied()
     }
 
     fn flush_snapshots(&mut self, now: Instant) -> Option<Instant> {

@@ -269,8 +269,7 @@ impl State {
         self.waiting_bytes -= prompt.line.len();
         self.turn =
             Some(Running { cancel: prompt.cancel.clone(), mode: self.mode.clone(), attempt: None });
-        // Zed can miss a list that comes right behind the response that names the session.
-        if !std::mem::replace(&mut self.shown.commands_repeated, true) {
+        if !std::mem::take(&mut self.timers.repeats).is_empty() || self.turns_seen == 0 {
             self.show_commands();
         }
         Some(prompt)

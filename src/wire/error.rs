@@ -9,6 +9,8 @@ pub struct RpcError {
     pub message: String,
     /// JSON text.
     pub data: Option<String>,
+    /// JSON text, for `_meta`.
+    pub meta: Option<String>,
 }
 
 impl RpcError {
@@ -22,7 +24,7 @@ impl RpcError {
     pub const CANCELLED: i32 = -32800;
 
     pub fn new(code: i32, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), data: None }
+        Self { code, message: message.into(), data: None, meta: None }
     }
 
     pub fn internal(message: impl ToString) -> Self {
@@ -46,12 +48,14 @@ impl RpcError {
             code: error.decode("code").unwrap_or(Self::INTERNAL),
             message: error.str("message").unwrap_or(text.into()).into_owned(),
             data: error.get("data").map(str::to_owned),
+            meta: error.get("_meta").map(str::to_owned),
         }
     }
 
     pub fn to_json(&self) -> String {
         let (code, message) = (self.code.to_string(), json::encode(&self.message));
-        let data = self.data.as_deref().map(|data| ("data", data));
-        json::object([("code", code.as_str()), ("message", &message)].into_iter().chain(data))
+        let rest = [("data", &self.data), ("_meta", &self.meta)];
+        let rest = rest.into_iter().filter_map(|(key, value)| Some((key, value.as_deref()?)));
+        json::object([("code", code.as_str()), ("message", &message)].into_iter().chain(rest))
     }
 }

@@ -111,7 +111,7 @@ fn with_several_modes_a_logged_out_agent_leaves_the_selector_usable() {
     let thread = rig.thread();
     let error = thread.prompt("Hello").error();
     assert_eq!(error["code"], -32000);
-    assert_eq!(error["data"]["switchboard"], json!({"agent": "ash", "class": "login"}));
+    assert_eq!(error["_meta"]["switchboard"], json!({"agent": "ash", "class": "login"}));
     thread.chat("birch", "/use birch Hello", "Hi");
 }
 

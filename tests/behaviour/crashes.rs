@@ -14,7 +14,7 @@ fn a_crash_fails_the_turn_with_its_cause_and_the_next_prompt_works() {
     turn.peer.write(r#"{"jsonrpc":"2.0","method":"session/upd"#);
     let error = turn.crash();
     assert_has(&error, &["bridge", "status 3", "Out of memory"]);
-    assert_eq!(error["data"]["switchboard"], json!({"agent": "ash", "class": "crash"}));
+    assert_eq!(error["_meta"]["switchboard"], json!({"agent": "ash", "class": "crash"}));
     let view = thread.view();
     assert_eq!(
         (view.text.as_str(), &view.cards["t"]["status"]),
@@ -84,7 +84,7 @@ fn an_adapter_whose_inner_process_died_counts_as_crashed() {
     turn.update(tool("t", json!({})));
     let data = json!({"details": "Claude Code process exited with code 143"});
     let error = turn.fail(json!({"code": -32603, "message": "Internal error", "data": data}));
-    assert_eq!(error["data"]["switchboard"]["class"], "crash");
+    assert_eq!(error["_meta"]["switchboard"]["class"], "crash");
     assert_eq!(thread.view().cards["t"]["status"], "failed");
     assert_has(thread.chat("ash", "Next", "Back").peer.lines(), &["session/resume"]);
 }

@@ -33,7 +33,9 @@ fn without_a_fallback_a_limit_is_named_with_its_reset_and_the_way_out() {
         (error(429, "Rate limit exceeded. Try again later."), "Rate limit exceeded"),
     ] {
         let error = thread.turn("codex", "Work").fail(failure);
-        assert_eq!(error["data"]["switchboard"], json!({"agent": "codex", "class": "quota"}));
+        let ours = &error["_meta"]["switchboard"];
+        assert_eq!((&ours["agent"], &ours["class"]), (&json!("codex"), &json!("quota")));
+        assert!(error["data"].is_null(), "Zed would print it: {error}");
         assert_has(&error["message"], &[reason, "/use"]);
     }
     thread.chat("codex", "Again", "Back");
@@ -84,7 +86,10 @@ fn a_refusal_a_login_an_ordinary_error_or_mere_words_do_not_fail_over() {
     for (failure, class) in
         [(error(-32603, "Internal error: Prompt is too long"), "other"), (logged_out(), "login")]
     {
-        assert_eq!(thread.turn("ash", "Work").fail(failure)["data"]["switchboard"]["class"], class);
+        assert_eq!(
+            thread.turn("ash", "Work").fail(failure)["_meta"]["switchboard"]["class"],
+            class
+        );
     }
     assert!(rig.processes("birch").is_empty());
 }

@@ -35,9 +35,11 @@ fn commands_are_repeated_for_an_editor_that_missed_them() {
     rig.settle();
     let sent = || thread.view().updates_of("available_commands_update").len();
     let at_first = sent();
-    thread.chat("ash", "Hello", "Hi");
     rig.pass(seconds(2));
-    assert!(at_first > 0 && sent() > at_first);
+    let before_typing = sent();
+    assert!(at_first > 0 && before_typing > at_first, "Zed sends no command that it does not know");
+    thread.chat("ash", "Hello", "Hi");
+    assert!(sent() > before_typing);
 }
 
 #[test]

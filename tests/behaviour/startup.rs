@@ -118,7 +118,7 @@ fn a_session_that_never_opens_fails_at_the_deadline() {
     let rig = Rig::memory(&format!("{TWO_AGENTS}[limits]\nstartup_timeout = '10s'"));
     rig.script("birch", |birch| birch.on("session/new", Reaction::Hold));
     let thread = rig.thread();
-    assert_eq!(thread.prompt("/use birch Hello").error()["data"]["switchboard"]["agent"], "birch");
+    assert_eq!(thread.prompt("/use birch Hello").error()["_meta"]["switchboard"]["agent"], "birch");
     rig.script("birch", |birch| birch.mend("session/new"));
     thread.chat("birch", "Again", "Hi");
 }

@@ -21,6 +21,16 @@ fn an_unreported_call_is_closed_with_a_remark_and_a_later_update_wins() {
 }
 
 #[test]
+fn an_empty_permission_request_does_not_erase_what_is_to_be_approved() {
+    let (thread, turn) = working();
+    let plan = json!([{"type": "content", "content": {"type": "text", "text": "Step one"}}]);
+    turn.update(tool("t", json!({"title": "Ready to code?", "content": plan})));
+    turn.ask("session/request_permission", permission(json!({"toolCallId": "t", "content": []})));
+    let shown = &thread.editor.expect("session/request_permission").params["toolCall"]["content"];
+    assert!(shown.is_null() || *shown == plan, "{shown}");
+}
+
+#[test]
 fn a_call_first_seen_in_an_update_or_a_permission_request_gets_one_start() {
     let (thread, turn) = working();
     turn.update(tool_update("t", json!({"status": "completed"})));

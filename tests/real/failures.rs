@@ -78,7 +78,7 @@ fn covered_mode(agent: &str, backup: Agent) -> String {
 
 fn assert_reported(lab: &Lab, agent: &str, outage: Outage, class: &str) {
     let error = error_in(lab, agent, outage);
-    assert_eq!(error["data"]["switchboard"]["class"], class, "{error}");
+    assert_eq!(error["_meta"]["switchboard"]["class"], class, "{error}");
     let message = text(&error["message"]);
     assert!(message.to_lowercase().contains(agent) && message.contains("/use"), "{message}");
 }

@@ -4,6 +4,7 @@
 //!
 //! Once ready, it writes Zed's `agent_servers` setting to `~/agent-servers.json`: each agent by
 //! itself, and the switchboard. What they say to Zed is copied to the file WIRE.
+//! Each line of input, `AGENT 401|429|500|quota|ok`, says how the model answers that agent from then on.
 
 pub mod stage;
 
@@ -12,6 +13,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use stage::Stage;
 use stage::agents::Agent;
+use stage::model::Outage;
 
 fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -28,7 +30,16 @@ fn main() {
         servers.insert(agent.name(), entry(&launch.command, &launch.args, json!(launch.env)));
     }
     stage::write(&stage.home.join("agent-servers.json"), &json!(servers).to_string());
-    loop {
-        std::thread::park();
+    for line in std::io::stdin().lines().map(Result::unwrap) {
+        let (name, answer) = line.split_once(' ').expect("an agent and an answer");
+        let agent = Agent::ALL.into_iter().find(|agent| agent.name() == name).expect("an agent");
+        match answer {
+            "401" => stage.model.fail(agent, Outage::BadKey),
+            "429" => stage.model.fail(agent, Outage::RateLimit),
+            "500" => stage.model.fail(agent, Outage::ServerError),
+            "quota" => stage.model.fail(agent, Outage::Quota),
+            "ok" => stage.model.recover(agent),
+            _ => panic!("no such answer: {answer}"),
+        }
     }
 }

@@ -85,6 +85,10 @@ impl Model {
         self.state.lock().outages.insert(agent, outage);
     }
 
+    pub fn recover(&self, agent: Agent) {
+        self.state.lock().outages.remove(&agent);
+    }
+
     /// The first request in which `text` reached the model from `agent`.
     pub fn first_heard(&self, agent: Agent, text: &str) -> Option<Request> {
         let state = self.state.lock();
@@ -116,7 +120,7 @@ impl State {
 
         let request = Request::read(body);
         let reply = if request.is_turn {
-            let reply = script::next(&request).into_reply(agent, &self.project);
+            let reply = script::next(&request).into_reply(agent, &self.project, &request);
             self.turns.push((agent, request));
             reply
         } else {

@@ -15,6 +15,8 @@ pub enum Step {
     Create { file: &'static str, line: &'static str },
     Edit { file: &'static str, old: &'static str, new: &'static str },
     Run { command: &'static str },
+    WritePlan,
+    ProposePlan,
     Say(&'static str),
 }
 
@@ -50,9 +52,18 @@ pub const WAIT: Script = Script {
     answer: "The job is running.",
 };
 
+pub(super) const PROPOSAL: &str = "# Fix the greeting\n\n1. Correct `Helo`.\n2. Run the check.";
+
+/// For Claude in its plan mode.
+pub const PLAN: Script = Script {
+    cue: "Plan how to fix the greeting.",
+    steps: &[READ, Step::WritePlan, Step::ProposePlan],
+    answer: "That is the plan.",
+};
+
 pub(super) fn next(request: &Request) -> Step {
     let cued = request.said.iter().rev().find_map(|said| {
-        let cues = [CHAT, FIX, TIDY, WAIT]
+        let cues = [CHAT, FIX, TIDY, WAIT, PLAN]
             .into_iter()
             .filter_map(|script| Some((said.text.rfind(script.cue)?, script)));
         cues.max_by_key(|(position, _)| *position).map(|(_, script)| (script, said.results))

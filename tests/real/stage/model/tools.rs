@@ -4,12 +4,12 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::Agent;
 use super::api::Reply;
-use super::script::Step;
+use super::script::{PROPOSAL, Step};
+use super::{Agent, Request};
 
 impl Step {
-    pub(super) fn into_reply(self, agent: Agent, project: &Path) -> Reply {
+    pub(super) fn into_reply(self, agent: Agent, project: &Path, request: &Request) -> Reply {
         use Agent::{Claude, Codex, Gemini, OpenCode, Qwen};
 
         let [read, create, edit, run] = match agent {
@@ -25,6 +25,10 @@ impl Step {
         };
         let (tool, input) = match (self, agent) {
             (Self::Say(text), _) => return Reply::Text(text),
+            (Self::WritePlan, _) => {
+                (create, json!({path_key: plan_file(request), "content": PROPOSAL}))
+            }
+            (Self::ProposePlan, _) => ("ExitPlanMode", json!({})),
             (Self::Read { file }, Codex) => (read, json!({"cmd": format!("cat {file}")})),
             (Self::Read { file }, _) => (read, json!({path_key: project.join(file)})),
             (Self::Create { file, line }, Codex) => {
@@ -59,6 +63,11 @@ impl Step {
             _ => Reply::Call { tool, input },
         }
     }
+}
+
+/// Where Claude has told the model to write its plan.
+fn plan_file(request: &Request) -> Option<&str> {
+    request.body.split(' ').find(|word| word.contains("/.claude/plans/"))
 }
 
 fn patch(change: &str) -> Value {
