@@ -23,7 +23,8 @@ say '/switchboard '
 screenshot 1-command
 expect request_permission send 'Plan how to fix the greeting.'
 screenshot 2-plan
-expect '"stopReason"' press alt+shift+a
+expect '"stopReason"' click 760 732
+click 800 880
 
 say '/use build Fix the greeting and check it.'
 model_answers codex quota

@@ -107,9 +107,9 @@ impl State {
                 None => data.to_owned(),
             }
         });
-        // The message already says what the data does.
-        let (data, hidden) =
-            if self.services.client.prints_error_data() { (None, data) } else { (data, None) };
+        // For a failure that we know, the message already says what the data does.
+        let hides = class != Class::Other && self.services.client.prints_error_data();
+        let (data, hidden) = if hides { (None, data) } else { (data, None) };
         let ours =
             json!({"agent": agent, "class": format!("{class:?}").to_lowercase()}).to_string();
         let ours = Object::parse(&ours).unwrap_or_default().with(&[("data", hidden.as_deref())]);
