@@ -83,7 +83,7 @@ new_thread() {
 # Appends its input to the switchboard's config.
 configure() { cat >>"$HOME/.config/acp-switchboard/config.toml"; }
 
-# model_answers AGENT 401|429|500|quota|ok
+# model_answers AGENT 401|429|500|quota
 model_answers() { echo "$1 $2" >"$HOME/outages"; }
 
 start_zed() {

@@ -329,10 +329,8 @@ impl State {
                 .journal
                 .append(Record::End { outcome: Outcome::Failed(&error.message), heard: false });
         }
-        // Zed shows a fixed text for this code, which does not say whose login is needed.
-        if error.code == RpcError::AUTH_REQUIRED {
-            self.notice(&error.message);
-        }
+        // Zed's banner can keep an earlier error's text, and a reopened thread has no banner.
+        self.notice(&error.message);
         error
     }
 }

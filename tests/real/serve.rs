@@ -4,7 +4,7 @@
 //!
 //! Once ready, it writes Zed's `agent_servers` setting to `~/agent-servers.json`: each agent by
 //! itself, and the switchboard. What they say to Zed is copied to the file WIRE.
-//! Each line of input, `AGENT 401|429|500|quota|ok`, says how the model answers that agent from then on.
+//! Each line of input, `AGENT 401|429|500|quota`, says how the model answers that agent from then on.
 
 pub mod stage;
 
@@ -38,7 +38,7 @@ fn main() {
             "429" => stage.model.fail(agent, Outage::RateLimit),
             "500" => stage.model.fail(agent, Outage::ServerError),
             "quota" => stage.model.fail(agent, Outage::Quota),
-            "ok" => stage.model.recover(agent),
+
             _ => panic!("no such answer: {answer}"),
         }
     }

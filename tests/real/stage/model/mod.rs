@@ -85,10 +85,6 @@ impl Model {
         self.state.lock().outages.insert(agent, outage);
     }
 
-    pub fn recover(&self, agent: Agent) {
-        self.state.lock().outages.remove(&agent);
-    }
-
     /// The first request in which `text` reached the model from `agent`.
     pub fn first_heard(&self, agent: Agent, text: &str) -> Option<Request> {
         let state = self.state.lock();
