@@ -2,6 +2,7 @@
 
 mod attempt;
 mod children;
+mod conclusion;
 mod errors;
 mod feed;
 mod inlet;

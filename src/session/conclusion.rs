@@ -1,0 +1,141 @@
+//! What an attempt came to, and what follows for the thread and the process.
+
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::State;
+use super::attempt::{Ended, Interruption};
+use super::errors::Failed;
+use super::inlet::Source;
+use super::turn::Answer;
+use crate::leg::{AskKind, Trouble};
+use crate::normalize::Ending;
+use crate::pool::Process;
+use crate::route::failure::{Class, Failure};
+use crate::transcript::{Outcome, Record};
+use crate::wire::{Message, json};
+
+impl State {
+    /// `reply` is `None` if the agent let the grace period pass.
+    pub(super) fn conclude(
+        &mut self,
+        reply: Option<String>,
+        interruption: Option<Interruption>,
+    ) -> Ended {
+        let turn = self.turn.as_mut().expect("an attempt is part of a turn");
+        let mut attempt = turn.attempt.take().expect("it was sent");
+        let (is_cancelled, mode) = (turn.cancel.is_cancelled(), turn.mode.clone());
+        let (Source { leg, link, .. }, process) = (attempt.source, attempt.process.clone());
+        let line = reply.unwrap_or_default();
+        let response = Message::parse(&line).unwrap_or_default();
+        let result = response.root.object("result").unwrap_or_default();
+        let given = result.str("stopReason").unwrap_or_default();
+
+        let outcome = match response.outcome() {
+            _ if is_cancelled => Ok("cancelled"),
+            _ if interruption.is_some() => {
+                let limit = self.menu.config.modes[&mode].fallback_after.unwrap_or_default();
+                let reason = format!("it sent nothing for {limit:?}");
+                Err(self.failed(leg, Failure { class: Class::Overload, reason, resets_at: None }))
+            }
+            Err(error) => Err(self.failed_from(
+                leg,
+                &process.ended().map_or(Trouble::Refused(error), Trouble::Process),
+            )),
+            Ok(_) => match attempt.signs.failure(process.profile(), &result, Timestamp::now()) {
+                Some(failure) => Err(self.failed(leg, failure)),
+                None => Ok(self.services.client.stop_reason(&given)),
+            },
+        };
+        let ending = match outcome {
+            Ok("cancelled") => Ending::Cancelled,
+            Ok(_) => Ending::Finished,
+            Err(_) => Ending::Failed,
+        };
+        if ending != Ending::Finished {
+            self.withdraw_permissions(attempt.source);
+        }
+        self.close_cards(leg, link, ending);
+        self.heard(attempt.source, Instant::now());
+        // If in doubt a hand-over is sent again: twice does less harm than never.
+        let heard = attempt.ran_tools
+            || !attempt.carried_handover
+            || ending == Ending::Finished
+            || (outcome.is_ok() && attempt.has_output);
+        let is_empty = !std::mem::take(&mut attempt.has_output) && !attempt.is_command;
+        drop(attempt);
+        if line.is_empty() {
+            self.abandon(leg, &process);
+        }
+
+        match outcome {
+            Ok(reason) => {
+                self.note_empty_turn(leg, is_empty && reason == "end_turn");
+                self.sink.journal.append(Record::End { outcome: Outcome::Stopped(reason), heard });
+                if ending == Ending::Finished {
+                    process.proved_healthy();
+                }
+                Ended::Answered(match (response.root.get("result"), response.id()) {
+                    (Some(_), Some(id)) if given == reason => {
+                        let id = json::span(&line, id);
+                        Answer::Agent(line, id)
+                    }
+                    _ => Answer::Own(result.with(&[("stopReason", Some(&json::encode(reason)))])),
+                })
+            }
+            Err(failed) => {
+                let failed = self.noted(Failed { attempted: true, ..failed });
+                let what = self.services.secrets.redact(&failed.what);
+                self.sink.journal.append(Record::End { outcome: Outcome::Failed(&what), heard });
+                process.set_last_error(&what);
+                match failed.failure.class {
+                    Class::Login => process.set_logged_out(true),
+                    // The adapter lives, but what it adapts does not.
+                    Class::Crash if process.ended().is_none() => {
+                        process.retire(&what);
+                        self.release(leg);
+                    }
+                    _ if failed.is_about_a_lost_session() => self.release(leg),
+                    _ => {}
+                }
+                Ended::Failed(Box::new(failed))
+            }
+        }
+    }
+
+    /// Remembers a spent quota for later turns.
+    pub(super) fn noted(&self, failed: Failed) -> Failed {
+        if failed.failure.class == Class::Quota {
+            let pause = self.menu.config.limits.quota_pause;
+            self.services.pool.pause(&self.legs[failed.leg].agent, failed.failure.resets_at, pause);
+        }
+        failed
+    }
+
+    pub(super) fn withdraw_permissions(&mut self, source: Source) {
+        let Some(link) = self.link(source) else { return };
+        let asks: Vec<_> =
+            link.asks.extract_if(.., |ask| ask.kind == AskKind::Permission).collect();
+        asks.iter().for_each(|ask| self.withdraw(ask));
+    }
+
+    /// The agent has ignored a cancel, and may still be editing.
+    fn abandon(&mut self, leg: usize, process: &Process) {
+        self.release(leg);
+        let label = &process.agent.label;
+        self.notice(&match process.retire(&format!("{label} ignored a cancel.")) {
+            true => format!("{label} did not stop, so it is being restarted."),
+            false => format!("{label} did not stop, and may still be working. Other threads are using it; it is restarted after them."),
+        });
+    }
+
+    fn note_empty_turn(&mut self, leg: usize, is_empty: bool) {
+        if is_empty && !self.last_turn_was_empty {
+            self.notice(&format!(
+                "{} ended the turn and returned nothing.",
+                self.legs[leg].agent.label
+            ));
+        }
+        self.last_turn_was_empty = is_empty;
+    }
+}
