@@ -294,8 +294,9 @@ impl Body {
             restores_terminal.iter().map(|item| item.as_str().into()).collect();
         let (mut changes_at, mut lost) = (None, false);
         let sent: Vec<Json> = Json(&texts.content).items().collect();
+        let kept: std::collections::BTreeSet<&str> = changes.iter().map(String::as_str).collect();
         for raw in &sent {
-            let is_kept = changes.iter().any(|change| change == raw.0);
+            let is_kept = kept.contains(raw.0);
             match Item::read(*raw) {
                 Item::Diff { .. } => lost |= !is_kept,
                 Item::Text(_) if is_kept => {}

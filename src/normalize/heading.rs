@@ -227,12 +227,9 @@ impl Heading {
         );
         let named =
             self.target.path.iter().chain(&self.target.destination).filter(|_| is_about_files);
-        self.files.clear();
-        for path in changes.iter().map(|change| &change.path).chain(named) {
-            if !self.files.contains(path) {
-                self.files.push(path.clone());
-            }
-        }
+        let paths: indexmap::IndexSet<_> =
+            changes.iter().map(|change| &change.path).chain(named).collect();
+        self.files = paths.into_iter().cloned().collect();
         if !self.files.is_empty() {
             let item = |path| json::object([("path", &*json::encode(path))]);
             self.locations = json::join(self.files.iter().map(item));
