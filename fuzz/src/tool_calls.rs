@@ -22,8 +22,11 @@ const EDITORS: [&str; 2] = ["{}", r#"{"clientCapabilities":{"_meta":{"terminal_o
 const KINDS: &str = "read edit delete move search execute think fetch switch_mode other";
 const STATUSES: &str = "pending in_progress completed failed";
 
-static PROFILES: LazyLock<Vec<ToolProfile>> =
-    LazyLock::new(|| ToolProfile::builtin_names().chain([""]).map(ToolProfile::builtin).collect());
+static PROFILES: LazyLock<Vec<ToolProfile>> = LazyLock::new(|| {
+    let known =
+        proxy_config::known_agents().into_iter().map(|agent| ToolProfile::builtin(agent.name));
+    known.chain([ToolProfile::builtin("")]).collect()
+});
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut thread = Thread::new(&PROFILES[text.len() % PROFILES.len()]);
