@@ -55,13 +55,6 @@ pub struct Attempt {
     pub _work: Work,
 }
 
-/// Why we stopped waiting for the agent's response.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Interruption {
-    Cancel,
-    Silence,
-}
-
 impl Thread {
     pub(super) async fn attempt(
         self: &Arc<Self>,
@@ -86,12 +79,12 @@ impl Thread {
                 });
             }
         };
-        let interruption = tokio::select! {
-            biased;
-            reply = &mut reply => return self.with(|state| state.conclude(reply.ok(), None)),
-            () = request.cancel.cancelled() => Interruption::Cancel,
-            () = self.silence(mode) => Interruption::Silence,
-        };
+        tokio::select! {
+                    biased;
+                    reply = &mut reply => return self.with(|state| state.conclude(reply.ok(), false)),
+                    () = request.cancel.cancelled() => {}
+                    () = self.silence(mode) => {}
+        }
         self.with(|state| state.cancel_attempt(None));
         let mut answered = timeout(self.limits().cancel_grace, &mut reply).await;
         // While the editor is stalled no agent is read, so its answer may be waiting.
@@ -100,7 +93,7 @@ impl Thread {
             answered = timeout(self.limits().cancel_grace, reply).await;
         }
         let reply = answered.ok().and_then(Result::ok);
-        self.with(|state| state.conclude(reply, Some(interruption)))
+        self.with(|state| state.conclude(reply, true))
     }
 
     async fn send(

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::State;
-use super::attempt::{Ended, Interruption};
+use super::attempt::Ended;
 use super::errors::Failed;
 use super::inlet::Source;
 use super::turn::Answer;
@@ -16,12 +16,9 @@ use crate::transcript::{Outcome, Record};
 use crate::wire::{Message, json};
 
 impl State {
-    /// `reply` is `None` if the agent let the grace period pass.
-    pub(super) fn conclude(
-        &mut self,
-        reply: Option<String>,
-        interruption: Option<Interruption>,
-    ) -> Ended {
+    /// `reply` is `None` if the agent let the grace period pass. An attempt that
+    /// `was_interrupted`, but not by a cancel, was silent for too long.
+    pub(super) fn conclude(&mut self, reply: Option<String>, was_interrupted: bool) -> Ended {
         let turn = self.turn.as_mut().expect("an attempt is part of a turn");
         let mut attempt = turn.attempt.take().expect("it was sent");
         let (is_cancelled, mode) = (turn.cancel.is_cancelled(), turn.mode.clone());
@@ -33,7 +30,7 @@ impl State {
 
         let outcome = match response.outcome() {
             _ if is_cancelled => Ok("cancelled"),
-            _ if interruption.is_some() => {
+            _ if was_interrupted => {
                 let limit = self.menu.config.modes[&mode].fallback_after.unwrap_or_default();
                 let reason = format!("it sent nothing for {limit:?}");
                 Err(self.failed(leg, Failure { class: Class::Overload, reason, resets_at: None }))
