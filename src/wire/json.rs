@@ -56,6 +56,14 @@ impl<'a> Object<'a> {
         self.raw(key).filter(|value| *value != "null")
     }
 
+    /// The JSON text at a dotted path, unless it is absent or `null`.
+    pub fn at(&self, path: &str) -> Option<&'a str> {
+        match path.split_once('.') {
+            Some((key, rest)) => self.object(key)?.at(rest),
+            None => self.get(path),
+        }
+    }
+
     pub fn str(&self, key: &str) -> Option<Cow<'a, str>> {
         string(self.raw(key)?)
     }
@@ -108,8 +116,7 @@ pub fn array(json: &str) -> Option<Vec<&str>> {
 
 /// The JSON text at a dotted path in an object, unless it is absent, `null` or `false`.
 pub fn flag<'a>(object: &'a str, path: &str) -> Option<&'a str> {
-    let found = path.split('.').try_fold(object, |object, key| Object::parse(object)?.get(key));
-    found.filter(|value| *value != "false")
+    Object::parse(object)?.at(path).filter(|value| *value != "false")
 }
 
 /// `value` as JSON text.

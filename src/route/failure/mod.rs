@@ -79,10 +79,7 @@ fn by_code(profile: &Profile, code: i64) -> Option<Class> {
 
 /// The string at a dotted path.
 fn string_at(object: &Object<'_>, path: &str) -> Option<String> {
-    match path.split_once('.') {
-        Some((key, rest)) => string_at(&object.object(key)?, rest),
-        None => object.str(path).map(Into::into),
-    }
+    json::string(object.at(path)?).map(Into::into)
 }
 
 /// Adds a line for each value in `data`. Only numbers keep their key: `quota: null` is no sign.
