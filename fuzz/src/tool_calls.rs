@@ -32,7 +32,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut thread = Thread::new(&PROFILES[text.len() % PROFILES.len()]);
     text.split('\0').for_each(|step| thread.step(step));
     thread.step("crash");
-    assert!(!thread.assembler.is_busy(), "a card outlived its agent");
+    assert!((0..=thread.source.leg).all(|leg| !thread.assembler.is_busy(leg)), "a card outlived its agent");
 });
 
 struct Thread {
@@ -98,7 +98,7 @@ impl Thread {
         for path in self.assembler.files_to_read(self.source, &call) {
             self.assembler.file_read(&path, params.str("disk").as_deref());
         }
-        let asked = self.assembler.permission_request(self.source, &call, self.now, &mut out);
+        let asked = self.assembler.permission_request(self.source, &call, &mut out);
         self.emit(out);
         let params = params.with(&[("toolCall", Some(&asked.tool_call))]);
         for (fitter, cards) in &mut self.editors {

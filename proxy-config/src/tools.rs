@@ -76,11 +76,15 @@ struct ToolRules {
     /// Dotted paths into a tool call by what they hold, best first. `*` is every member.
     fields: BTreeMap<Field, Vec<String>>,
     /// Texts with which a result begins, by what they mean.
-    prefixes: BTreeMap<Prefix, Vec<String>>,
+    prefixes: BTreeMap<Meaning, Vec<String>>,
+    /// Texts with which a result ends, by what they mean.
+    suffixes: BTreeMap<Meaning, Vec<String>>,
     /// The call's id is the tool's name, this separator, and the rest.
     id_separator: Option<String>,
     /// Until a call ends, its content is its arguments as the model writes them.
     streams_arguments: Option<bool>,
+    /// A cancel leaves its command running, and closing the session ends it.
+    commands_outlive_cancel: Option<bool>,
 }
 
 /// What a tool does.
@@ -145,10 +149,10 @@ pub enum Field {
     Patch,
 }
 
-/// What the beginning of a result means.
+/// What the beginning or the end of a result means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Prefix {
+pub enum Meaning {
     Error,
     Created,
     NoOutput,
@@ -162,9 +166,11 @@ pub struct Rules {
     titles: HashMap<String, String>,
     input: HashMap<String, (Input, usize)>,
     fields: BTreeMap<Field, Vec<String>>,
-    prefixes: BTreeMap<Prefix, Vec<String>>,
+    prefixes: BTreeMap<Meaning, Vec<String>>,
+    suffixes: BTreeMap<Meaning, Vec<String>>,
     pub id_separator: Option<String>,
     pub streams_arguments: bool,
+    pub commands_outlive_cancel: bool,
 }
 
 impl Rules {
@@ -183,11 +189,16 @@ impl Rules {
         for (field, paths) in layer.fields {
             self.fields.entry(field).or_default().splice(..0, paths);
         }
-        for (meaning, texts) in layer.prefixes {
-            self.prefixes.entry(meaning).or_default().extend(texts);
+        let ends = [(layer.prefixes, &mut self.prefixes), (layer.suffixes, &mut self.suffixes)];
+        for (added, known) in ends {
+            for (meaning, texts) in added {
+                known.entry(meaning).or_default().extend(texts.into_iter().map(json_escaped));
+            }
         }
         self.id_separator = layer.id_separator.or(self.id_separator);
         self.streams_arguments = layer.streams_arguments.unwrap_or(self.streams_arguments);
+        self.commands_outlive_cancel =
+            layer.commands_outlive_cancel.unwrap_or(self.commands_outlive_cancel);
         self
     }
 
@@ -208,9 +219,18 @@ impl Rules {
         self.fields.get(&field).map_or(&[], Vec::as_slice)
     }
 
-    pub fn begins(&self, text: &str, meaning: Prefix) -> bool {
-        self.prefixes.get(&meaning).is_some_and(|all| all.iter().any(|p| text.starts_with(p)))
+    /// Whether a result, as it stands between its quotes in JSON, has this meaning.
+    pub fn says(&self, escaped: &str, meaning: Meaning) -> bool {
+        let mut prefixes = self.prefixes.get(&meaning).into_iter().flatten();
+        let mut suffixes = self.suffixes.get(&meaning).into_iter().flatten();
+        prefixes.any(|prefix| escaped.starts_with(prefix))
+            || suffixes.any(|suffix| escaped.ends_with(suffix))
     }
+}
+
+fn json_escaped(text: String) -> String {
+    let quoted = serde_json::Value::String(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
 }
 
 /// `read_file`, `ReadFile` and `Read file…` are one name. `read /file` is not.

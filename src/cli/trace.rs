@@ -203,7 +203,7 @@ fn print(agent: &str, profile: &str, report: &Report) -> Result<()> {
     let rows = pairs.filter(|(old, new)| !old.faults.is_empty() || !new.faults.is_empty()).map(
         |(old, new)| {
             let left = if new.faults.is_empty() { "repaired".into() } else { faults(new) };
-            [short(&old.card.id), short(&old.card.title), faults(old), short(&new.card.title), left]
+            [short(&old.id), short(&old.title), faults(old), short(&new.title), left]
         },
     );
     Ok(writeln!(

@@ -114,6 +114,17 @@ pub fn push_line(escaped: &mut String, more: &str) {
     escaped.push_str(more);
 }
 
+/// Adds a piece to output that has no end in sight. Past 2 MiB, only the later half is kept.
+pub fn push_piece(escaped: &mut String, piece: &str) {
+    if escaped.len() > 2 << 20 {
+        let whole = quoted(escaped);
+        let plain = json::string(&whole).unwrap_or_default();
+        let kept = &plain[plain.ceil_char_boundary(plain.len() / 2)..];
+        *escaped = escape(&format!("[earlier output is left out]\n{kept}"));
+    }
+    escaped.push_str(piece);
+}
+
 /// A code block that nothing in `escaped` can close.
 pub fn fenced(escaped: &str) -> String {
     let body = without_ansi(escaped);

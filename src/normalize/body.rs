@@ -1,9 +1,10 @@
 //! The inside of a card: diffs, output, and what they say of the outcome.
 
 use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use proxy_config::tools::{Action, Field, Prefix, Rules};
+use proxy_config::tools::{Action, Field, Meaning, Rules};
 use smallvec::SmallVec;
 
 use super::blocks::{self, Item};
@@ -12,6 +13,7 @@ use super::files::{Before, Files};
 use super::heading::Heading;
 use super::mapper::Facts;
 use super::peek::Json;
+use super::text::Text;
 use crate::wire::json::{self, Object};
 
 /// The agent's latest content and result. They borrow from a message while it is being repaired,
@@ -19,7 +21,7 @@ use crate::wire::json::{self, Object};
 #[derive(Default)]
 pub struct Texts<'a> {
     /// An array of well-formed items.
-    pub content: Cow<'a, str>,
+    pub content: Text<'a>,
     /// Escaped text from outside `content`.
     result: Cow<'a, str>,
     /// `content` is from an earlier stage, or wraps the result.
@@ -38,7 +40,7 @@ impl Texts<'_> {
 
     pub fn into_owned(self) -> Texts<'static> {
         Texts {
-            content: self.content.into_owned().into(),
+            content: self.content.into_owned(),
             result: self.result.into_owned().into(),
             ..self
         }
@@ -50,6 +52,8 @@ impl Texts<'_> {
 struct Makeup {
     visible: bool,
     diffs: bool,
+    /// The diffs are the call's changes.
+    adopted: bool,
     terminal: bool,
 }
 
@@ -89,8 +93,7 @@ impl Body {
             _ => true,
         };
         if sent.is_array() && items.iter().all(is_sound) {
-            self.take_items(&items, texts, rules, cwd);
-            texts.content = sent.0.into();
+            self.take_items(Text::Borrowed(sent.0), (sent.0, &items), texts, rules, cwd);
             return true;
         }
         let items =
@@ -98,17 +101,26 @@ impl Body {
         let kept = items.iter().filter_map(|pair| {
             if is_sound(pair) { Some(pair.0.0.to_owned()) } else { blocks::mended(pair.0) }
         });
-        let mended = json::join(kept);
+        let mended = Text::from(json::join(kept));
         let items: Vec<_> = Json(&mended).items().map(|raw| (raw, Item::read(raw))).collect();
         if !items.is_empty() {
-            self.take_items(&items, texts, rules, cwd);
-            texts.content = mended.clone().into();
+            self.take_items(mended.clone(), (&mended, &items), texts, rules, cwd);
         }
         false
     }
 
-    fn take_items(&mut self, items: &[(Json, Item)], texts: &mut Texts, rules: &Rules, cwd: &Path) {
+    /// `items` are slices of `array`, which reads the same as `content`.
+    fn take_items<'a>(
+        &mut self,
+        content: Text<'a>,
+        (array, items): (&str, &[(Json, Item)]),
+        texts: &mut Texts<'a>,
+        rules: &Rules,
+        cwd: &Path,
+    ) {
         (self.makeup, texts.superseded) = (Makeup::default(), false);
+        self.makeup.diffs = items.iter().any(|(_, item)| matches!(item, Item::Diff { .. }));
+        texts.content = if self.makeup.diffs { content.into_owned() } else { content };
         let mut diffs = Vec::new();
         for (raw, item) in items {
             match *item {
@@ -116,11 +128,13 @@ impl Body {
                     let text =
                         if text.len() < 64 { blocks::unfenced(text).unwrap_or(text) } else { text };
                     self.makeup.visible |= !text.is_empty();
-                    texts.superseded |= rules.begins(text, Prefix::Report);
+                    texts.superseded |= rules.says(text, Meaning::Report);
                     self.read_text(text, rules);
                 }
                 Item::Diff { path, old, new } => {
-                    diffs.push(Change::of_diff(*raw, path, old, new, cwd))
+                    let part = |part| texts.content.part(array, part).into_owned();
+                    let path = path.str().unwrap_or_default();
+                    diffs.push(Change::of_diff(part(raw.0), &path, old.map(part), part(new), cwd));
                 }
                 Item::Terminal(_) => {
                     (self.terminal, self.makeup.terminal) = (Some(raw.0.into()), true)
@@ -130,31 +144,27 @@ impl Body {
                 Item::Note(_) | Item::Malformed => {}
             }
         }
-        self.makeup.diffs = !diffs.is_empty();
         let spoils = diffs.iter().any(Change::is_corrupt) && !self.changes.is_empty();
         if !diffs.is_empty() && !spoils {
             self.replace_changes(diffs);
-            self.agents_changes = true;
+            (self.agents_changes, self.makeup.adopted) = (true, true);
         }
     }
 
     fn read_text(&mut self, text: &str, rules: &Rules) {
-        self.reported_error |= rules.begins(text, Prefix::Error);
-        self.printed = !text.is_empty() && text != "\\n" && !rules.begins(text, Prefix::NoOutput);
-        if rules.begins(text, Prefix::Created) {
+        self.reported_error |= rules.says(text, Meaning::Error);
+        self.printed = !text.is_empty() && text != "\\n" && !rules.says(text, Meaning::NoOutput);
+        if rules.says(text, Meaning::Created) {
             self.before = Before::Missing;
         }
     }
 
     fn replace_changes(&mut self, mut changes: Vec<Change>) {
-        for change in &mut changes {
-            if let Some(known) = self
-                .changes
-                .iter()
-                .find(|known| known.path == change.path && known.new == change.new)
-            {
-                change.learn(known.before.clone());
-            }
+        let known: BTreeMap<_, _> =
+            self.changes.iter().rev().map(|known| ((&known.path, &*known.new), known)).collect();
+        for change in changes.iter_mut().filter(|change| change.lacks_old_text()) {
+            let before = known.get(&(&change.path, &*change.new)).map(|known| known.before.clone());
+            change.learn(before.unwrap_or_default());
         }
         self.changes = changes;
     }
@@ -167,7 +177,7 @@ impl Body {
             self.streamed |= !delta.is_empty();
             return false;
         }
-        texts.result.to_mut().push_str(delta);
+        blocks::push_piece(texts.result.to_mut(), delta);
         true
     }
 
@@ -196,8 +206,9 @@ impl Body {
         self.reported_error |= facts.reports_error();
         texts.superseded &= action == Action::Shell || facts.content.is_none();
         if matches!(action, Action::Write | Action::Edit | Action::Other) {
-            let old =
-                facts.field(Field::OldText, Json::escaped).map(|old| Before::Text(old.into()));
+            let old = facts
+                .field(Field::OldText, Json::escaped)
+                .map(|old| Before::Text(old.to_owned().into()));
             let existed = facts.field(Field::Existed, |value| value.0.parse().ok());
             let existed =
                 existed.map(|existed| if existed { Before::Present } else { Before::Missing });
@@ -283,18 +294,20 @@ impl Body {
         let wants_result =
             has_result && (!self.makeup.visible || texts.superseded) && (!is_edit || failed);
         let restores_terminal = self.terminal.as_ref().filter(|_| !self.makeup.terminal);
-        if !wants_result && !is_edit && restores_terminal.is_none() {
+        let has_changes_as_sent =
+            !is_edit || self.makeup.adopted && self.changes.iter().all(Change::is_as_sent);
+        if !wants_result && has_changes_as_sent && restores_terminal.is_none() {
             return None;
         }
         // Beside an error, a diff that the agent withdrew would look as if it had been applied.
         let withdrawn = failed && !self.makeup.diffs && (self.makeup.visible || wants_result);
-        let changes: Vec<String> =
+        let changes: Vec<Cow<str>> =
             self.changes.iter().filter(|_| !withdrawn).filter_map(Change::render).collect();
         let mut items: Vec<Cow<str>> =
             restores_terminal.iter().map(|item| item.as_str().into()).collect();
         let (mut changes_at, mut lost) = (None, false);
         let sent: Vec<Json> = Json(&texts.content).items().collect();
-        let kept: std::collections::BTreeSet<&str> = changes.iter().map(String::as_str).collect();
+        let kept: BTreeSet<&str> = changes.iter().map(|change| &**change).collect();
         for raw in &sent {
             let is_kept = kept.contains(raw.0);
             match Item::read(*raw) {
@@ -312,7 +325,7 @@ impl Body {
             changes_at.get_or_insert(items.len());
         }
         let at = changes_at.unwrap_or(0);
-        items.splice(at..at, changes.into_iter().map(Cow::Owned));
+        items.splice(at..at, changes);
         if wants_result {
             let is_verbatim =
                 matches!(action, Action::Read | Action::List | Action::Find | Action::Search);

@@ -3,7 +3,7 @@
 use std::mem;
 use std::path::Path;
 
-use proxy_config::tools::{Action, Input};
+use proxy_config::tools::Action;
 
 use super::blocks::Item;
 use super::body::{Body, Texts};
@@ -48,12 +48,22 @@ pub struct Call {
     pub last_message: String,
     pub shown: Shown,
     pub shown_status: Status,
-    /// `None` while the editor has the agent's own content.
-    pub shown_content: Option<String>,
+    pub shown_content: ShownContent,
     pub shown_exit: bool,
     pub texts: Texts<'static>,
     /// What is left of the card, if its content was let go of.
     pub forgotten: Option<Past>,
+}
+
+/// The content that the editor has.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum ShownContent {
+    #[default]
+    Agents,
+    /// A digest, since the text may be as large as a file.
+    Ours(u64),
+    /// It is to be sent again, whatever it is.
+    Stale,
 }
 
 /// What a message did to the content.
@@ -89,7 +99,7 @@ impl Call {
 
     pub fn past(&self) -> Past {
         let before = self.forgotten.unwrap_or_default();
-        let has_content = self.texts.content.len() > 2 || self.shown_content.is_some();
+        let has_content = self.has_content(&self.texts);
         Past {
             leg: self.leg,
             turn: self.turn,
@@ -100,6 +110,10 @@ impl Call {
             has_content: before.has_content || has_content && self.provisional.is_none(),
             ..Past::of_kind(self.shown.kind)
         }
+    }
+
+    pub fn has_content(&self, texts: &Texts) -> bool {
+        texts.content.len() > "[]".len() || self.shown_content != ShownContent::Agents
     }
 
     pub fn is_finished(&self) -> bool {
@@ -149,7 +163,7 @@ impl Call {
             intake.arguments =
                 facts.rules.streams_arguments && !self.is_finished() && is_arguments(content);
             if !intake.arguments {
-                intake.new_content = content.0 != texts.content && content.0 != "[]";
+                intake.new_content = content.0 != &*texts.content && content.0 != "[]";
                 intake.sound = Some(self.body.take_content(content, &mut texts, facts.rules, cwd));
             }
         }
@@ -174,7 +188,7 @@ impl Call {
         if says_what || !self.announced || !self.body.changes.is_empty() {
             self.heading.settle(facts.title, &self.body.changes, cwd, facts.rules);
         }
-        self.background |= facts.input.get(Input::Background) == Some(Json("true"));
+        self.background |= facts.is_background();
         self.delegated |= action == Action::Subagent
             || self.body.has_subagent
             || facts.meta("subagent_session_info").is_some();
@@ -187,7 +201,7 @@ impl Call {
         if self.is_finished() && texts.bytes() + changes > SMALL {
             let past = Past { has_content: true, ..self.past() };
             self.forgotten = Some(past);
-            self.shown_content = None;
+            self.shown_content = ShownContent::Agents;
             self.body.drop_content();
         } else {
             self.texts = texts.into_owned();

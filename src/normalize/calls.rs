@@ -1,6 +1,8 @@
 //! Decides which call a message is about, and how much of each call is kept.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
 
 use super::call::Call;
 use super::id_digest;

@@ -1,5 +1,6 @@
 //! The changes that a call makes to files, and how to show them truthfully.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use proxy_config::tools::{Input, Rules};
@@ -7,6 +8,7 @@ use proxy_config::tools::{Input, Rules};
 use super::files::Before;
 use super::mapper::Inputs;
 use super::peek::Json;
+use super::text::Text;
 use super::{blocks, patch, paths};
 use crate::wire::json::{self, Object};
 
@@ -14,26 +16,46 @@ pub struct Change {
     pub path: String,
     pub before: Before,
     /// Escaped.
-    pub new: String,
+    pub new: Text<'static>,
     /// The agent says that the file is new. Some say so of every file that they write whole.
     claims_new: bool,
     /// The agent's own diff item.
-    item: Option<String>,
+    item: Option<Text<'static>>,
+    /// The item's path is not `path`.
+    is_moved: bool,
 }
 
 impl Change {
-    pub fn new(path: String, before: Before, new: String) -> Self {
-        Self { path, before, new, claims_new: false, item: None }
+    pub fn new(path: String, before: Before, new: Text<'static>) -> Self {
+        Self { path, before, new, claims_new: false, item: None, is_moved: false }
     }
 
-    pub fn of_diff(item: Json, path: Json, old: Option<&str>, new: &str, cwd: &Path) -> Self {
+    /// An agent's diff, which shares the text of its `item`.
+    pub fn of_diff(
+        item: Text<'static>,
+        path: &str,
+        old: Option<Text<'static>>,
+        new: Text<'static>,
+        cwd: &Path,
+    ) -> Self {
+        let absolute = paths::absolute(path, cwd).into_owned();
         Self {
-            path: paths::absolute(&path.str().unwrap_or_default(), cwd).into_owned(),
-            before: old.map_or(Before::Unknown, |old| Before::Text(old.into())),
-            new: new.into(),
+            is_moved: absolute != path,
             claims_new: old.is_none(),
-            item: Some(item.0.into()),
+            item: Some(item),
+            ..Self::new(absolute, old.map_or(Before::Unknown, Before::Text), new)
         }
+    }
+
+    /// Whether the agent's own item shows it truly.
+    pub fn is_as_sent(&self) -> bool {
+        let is_overwrite = matches!(self.before, Before::Present | Before::Text(_));
+        self.item.is_some() && !self.is_moved && !(self.claims_new && is_overwrite)
+    }
+
+    /// Whether only the agent's word says that the file is new.
+    pub fn is_said_to_be_new(&self) -> bool {
+        self.claims_new && self.before == Before::Unknown
     }
 
     pub fn lacks_old_text(&self) -> bool {
@@ -64,33 +86,32 @@ impl Change {
 
     pub fn bytes(&self) -> usize {
         let old = if let Before::Text(old) = &self.before { old.len() } else { 0 };
-        old + self.new.len() + self.item.as_ref().map_or(0, String::len)
+        old + self.new.len() + self.item.as_ref().map_or(0, |item| item.len())
     }
 
     /// The content item, unless there is nothing to show.
-    pub fn render(&self) -> Option<String> {
+    pub fn render(&self) -> Option<Cow<'_, str>> {
+        if self.is_as_sent() {
+            return self.item.as_deref().map(Cow::Borrowed);
+        }
         let path = json::encode(&self.path);
         let old = match &self.before {
-            Before::Text(old) => Some(old.as_str()),
+            Before::Text(old) => Some(&**old),
             Before::Missing => None,
             Before::Unknown if self.claims_new => None,
             // A diff with no old text would say that the file is new.
             Before::Unknown | Before::Present => {
-                return Some(blocks::marked_text(&blocks::fenced(&self.new), "written", &path));
+                let written = blocks::fenced(&self.new);
+                return Some(blocks::marked_text(&written, "written", &path).into());
             }
         };
         let Some(item) = &self.item else {
             let is_empty = old == Some("") && self.new.is_empty();
-            return (!is_empty).then(|| blocks::diff(&self.path, old, &self.new));
+            return (!is_empty).then(|| blocks::diff(&self.path, old, &self.new).into());
         };
         let learned = old.filter(|_| self.claims_new).map(blocks::quoted);
-        if learned.is_none()
-            && Json(item).get("path").and_then(Json::str).as_deref() == Some(&self.path)
-        {
-            return Some(item.clone());
-        }
         let changes = [("path", Some(&*path)), ("oldText", learned.as_deref())];
-        Some(Object::parse(item)?.with(&changes[..1 + usize::from(learned.is_some())]))
+        Some(Object::parse(item)?.with(&changes[..1 + usize::from(learned.is_some())]).into())
     }
 }
 
@@ -99,7 +120,8 @@ pub fn of_input(input: &Inputs, path: Option<&str>, cwd: &Path, rules: &Rules) -
     let replacement = |edit: &Inputs| {
         let own = edit.string(Input::Path).map(|own| paths::absolute(&own, cwd).into_owned());
         let (old, new) = (edit.escaped(Input::OldText)?, edit.escaped(Input::NewText)?);
-        Some(Change::new(own.or(path.map(Into::into))?, Before::Text(old.into()), new.into()))
+        let [old, new] = [old, new].map(|side| side.to_owned().into());
+        Some(Change::new(own.or(path.map(Into::into))?, Before::Text(old), new))
     };
     if let Some(change) = replacement(input) {
         return vec![change];
@@ -109,7 +131,7 @@ pub fn of_input(input: &Inputs, path: Option<&str>, cwd: &Path, rules: &Rules) -
         return all.filter_map(|edit| replacement(&Inputs::read(edit, rules))).collect();
     }
     if let Some((path, new)) = path.zip(input.escaped(Input::Content)) {
-        return vec![Change::new(path.into(), Before::Unknown, new.into())];
+        return vec![Change::new(path.into(), Before::Unknown, new.to_owned().into())];
     }
     input.get(Input::Patch).map(|text| of_patch(text, path, cwd)).unwrap_or_default()
 }
@@ -120,13 +142,11 @@ pub fn of_patch(text: Json, path: Option<&str>, cwd: &Path) -> Vec<Change> {
         // A header often has only the end of the path.
         let named =
             hunk.path.filter(|named| !path.is_some_and(|path| Path::new(path).ends_with(named)));
-        Some(Change {
-            path: paths::absolute(named.as_deref().or(path)?, cwd).into_owned(),
-            claims_new: hunk.old.is_none(),
-            before: hunk.old.map_or(Before::Unknown, |old| Before::Text(blocks::escape(&old))),
-            new: blocks::escape(&hunk.new),
-            item: None,
-        })
+        let path = paths::absolute(named.as_deref().or(path)?, cwd).into_owned();
+        let escaped = |side: &str| blocks::escape(side).into();
+        let before = hunk.old.as_deref().map_or(Before::Unknown, |old| Before::Text(escaped(old)));
+        let claims_new = hunk.old.is_none();
+        Some(Change { claims_new, ..Change::new(path, before, escaped(&hunk.new)) })
     });
     changes.collect()
 }

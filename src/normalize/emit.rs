@@ -1,12 +1,14 @@
 //! Brings the editor's card into line with what is known of a call.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
 use std::mem;
 
-use proxy_config::tools::{Action, Input};
+use foldhash::quality::FixedState;
+use proxy_config::tools::Action;
 
 use super::body::Texts;
-use super::call::{Call, Intake};
+use super::call::{Call, Intake, ShownContent};
 use super::heading::Shown;
 use super::mapper::{Facts, OUTPUT_DELTAS};
 use super::peek::Json;
@@ -32,7 +34,7 @@ impl Call {
         self.verbatim = true;
         self.take_status(facts);
         self.shown_status = self.status();
-        self.background |= facts.input.get(Input::Background) == Some(Json("true"));
+        self.background |= facts.is_background();
         self.address(facts.message, agent_id).finish()
     }
 
@@ -70,7 +72,7 @@ impl Call {
     ) -> Option<String> {
         let variant = if mem::replace(&mut self.announced, true) { UPDATE } else { START };
         if new_content {
-            self.shown_content = Some(String::new());
+            self.shown_content = ShownContent::Stale;
         }
         self.compose(variant, agent_id, |call, repair| {
             call.heading.repair(&mut call.shown, repair);
@@ -94,7 +96,7 @@ impl Call {
             repair.replace("status", None);
         }
         if !self.body.changes.is_empty() {
-            self.shown_content = Some(String::new());
+            self.shown_content = ShownContent::Stale;
         }
         self.repair_content(texts, intake, repair);
     }
@@ -128,8 +130,8 @@ impl Call {
             if self.shown_status.is_final() {
                 self.shown_status = Status::Pending;
             }
-            if self.shown_content.is_some() || texts.content.len() > "[]".len() {
-                self.shown_content = Some(String::new());
+            if self.has_content(texts) {
+                self.shown_content = ShownContent::Stale;
             }
         }
     }
@@ -173,13 +175,15 @@ impl Call {
                 Json(wanted.as_deref().unwrap_or(&texts.content)).items().map(|item| item.0);
             wanted = Some(json::join(items.chain([&*blocks::marked_text(note, "note", "true")])));
         }
+        let digest = |content| ShownContent::Ours(FixedState::default().hash_one(content));
+        let shown = wanted.as_ref().map_or(ShownContent::Agents, digest);
         let is_right = match intake.sound {
             Some(sound) => sound && wanted.is_none(),
-            None => wanted == self.shown_content,
+            None => shown == self.shown_content,
         };
         if !is_right {
             let agents = if texts.content.is_empty() { "[]" } else { &texts.content };
-            let content = wanted.as_deref().unwrap_or(agents).to_owned();
+            let content = wanted.unwrap_or_else(|| agents.to_owned());
             match intake.sound {
                 Some(_) if lost => repair.replace("content", Some(content.into())),
                 _ => repair.fill("content", content),
@@ -187,7 +191,7 @@ impl Call {
         } else if intake.arguments {
             repair.set("content", None);
         }
-        self.shown_content = wanted;
+        self.shown_content = shown;
     }
 
     fn repair_terminal_meta(&mut self, action: Action, intake: &Intake, repair: &mut Repair) {

@@ -1,8 +1,11 @@
 //! What the thread has seen of files, so that an overwrite can show what it replaced.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
+
+use super::text::Text;
 use super::{blocks, id_digest};
 
 const MAX_FILE_BYTES: usize = 1 << 20;
@@ -20,7 +23,7 @@ pub enum Before {
     /// It was there, with text that nobody saw.
     Present,
     /// Escaped.
-    Text(String),
+    Text(Text<'static>),
 }
 
 struct File {
@@ -52,7 +55,7 @@ impl Files {
     /// The file before `new` was written to it, which may have happened already.
     pub fn before(&self, path: &str, new: &str) -> Before {
         let seen = self.find(path).map(|file| match &file.now {
-            Before::Text(now) if now == new => file.replaced.clone().unwrap_or_default(),
+            Before::Text(now) if **now == *new => file.replaced.clone().unwrap_or_default(),
             Before::Present => file.replaced.clone().unwrap_or(Before::Present),
             now => now.clone(),
         });
@@ -63,7 +66,7 @@ impl Files {
     }
 
     /// What the latest write through the editor replaced, and with what.
-    pub fn last_write(&self, path: &str) -> Option<(Before, String)> {
+    pub fn last_write(&self, path: &str) -> Option<(Before, Text<'static>)> {
         match self.find(path)? {
             File { now: Before::Text(now), replaced: Some(replaced), .. } => {
                 Some((replaced.clone(), now.clone()))
@@ -117,5 +120,9 @@ impl Files {
 }
 
 fn kept(text: &str) -> Before {
-    if text.len() > MAX_FILE_BYTES { Before::Present } else { Before::Text(blocks::escape(text)) }
+    if text.len() > MAX_FILE_BYTES {
+        Before::Present
+    } else {
+        Before::Text(blocks::escape(text).into())
+    }
 }

@@ -225,8 +225,8 @@ impl Heading {
             action,
             Action::Read | Action::Write | Action::Edit | Action::Delete | Action::Move
         );
-        let named =
-            self.target.path.iter().chain(&self.target.destination).filter(|_| is_about_files);
+        let named = self.target.path.iter().chain(&self.target.destination);
+        let named = named.filter(|path| is_about_files && !paths::is_url(path));
         let paths: indexmap::IndexSet<_> =
             changes.iter().map(|change| &change.path).chain(named).collect();
         self.files = paths.into_iter().cloned().collect();

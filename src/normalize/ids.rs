@@ -1,7 +1,8 @@
 //! Keeps ids unique in a thread, and the few bytes that remain of each past call.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+
+use foldhash::HashMap;
 
 use super::vocabulary::{KINDS, Kind, Status};
 

@@ -103,6 +103,10 @@ impl<'m, 'a> Facts<'m, 'a> {
         self.meta.iter().any(|(key, _)| key.contains("output") || key.contains("delta"))
     }
 
+    pub fn is_background(&self) -> bool {
+        self.input.get(Input::Background) == Some(Json("true"))
+    }
+
     pub fn exit_code(&self) -> Option<i64> {
         let number = |value: Json| value.0.parse().ok();
         let reported = self.meta("terminal_exit").and_then(|exit| exit.get("exit_code"));

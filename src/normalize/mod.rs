@@ -15,11 +15,13 @@ mod files;
 mod heading;
 mod ids;
 mod mapper;
+mod markup;
 mod patch;
 pub(crate) mod paths;
 pub(crate) mod peek;
 mod plan;
 mod repair;
+mod text;
 mod thinning;
 mod title;
 pub(crate) mod vocabulary;
@@ -27,6 +29,7 @@ pub(crate) mod vocabulary;
 pub use assembler::{Assembler, Ending, Permission, Source};
 pub use ids::id_digest;
 pub(crate) use mapper::OUTPUT_DELTAS;
+pub use markup::protect_names;
 
 /// Whole `update` objects as JSON text, in the order in which to send them.
 pub type Out<'a> = Vec<std::borrow::Cow<'a, str>>;

@@ -3,15 +3,19 @@
 use std::borrow::Cow;
 use std::path::{Component, Path, PathBuf};
 
+use percent_encoding::percent_decode_str;
+
 use super::peek::Json;
 use crate::wire::json::{self, Object};
 
 /// `path` made absolute. Nothing is looked up: the agent may be on another machine.
 pub fn absolute<'a>(path: &'a str, cwd: &Path) -> Cow<'a, str> {
-    let path = path.strip_prefix("file://").filter(|path| !path.contains('%')).unwrap_or(path);
-    let has_drive = matches!(path.as_bytes(), [_, b':', b'/' | b'\\', ..]);
-    if path.starts_with(['/', '\\']) || path.starts_with("~/") || has_drive || path.contains("://")
-    {
+    let local = ["file://localhost", "file://"].iter().find_map(|start| path.strip_prefix(start));
+    if let Some(local) = local.filter(|local| local.starts_with('/') || has_drive(local)) {
+        let local = local.strip_prefix('/').filter(|rest| has_drive(rest)).unwrap_or(local);
+        return percent_decode_str(local).decode_utf8_lossy();
+    }
+    if path.starts_with(['/', '\\']) || path.starts_with("~/") || has_drive(path) || is_url(path) {
         return path.into();
     }
     let rooted = format!("/{path}");
@@ -30,6 +34,14 @@ pub fn absolute<'a>(path: &'a str, cwd: &Path) -> Cow<'a, str> {
     joined.to_string_lossy().into_owned().into()
 }
 
+fn has_drive(path: &str) -> bool {
+    matches!(path.as_bytes(), [_, b':', b'/' | b'\\', ..])
+}
+
+pub fn is_url(path: &str) -> bool {
+    !path.starts_with('/') && !has_drive(path) && path.contains("://")
+}
+
 /// `path` as a title shows it.
 pub fn relative<'a>(path: &'a str, cwd: &Path) -> &'a str {
     match Path::new(path).strip_prefix(cwd).ok().and_then(Path::to_str) {
@@ -43,7 +55,7 @@ pub fn relative<'a>(path: &'a str, cwd: &Path) -> &'a str {
 pub fn location<'a>(item: Json<'a>, cwd: &Path) -> Option<(String, Cow<'a, str>)> {
     let [path, line] = item.pick(["path", "line"]);
     let written = path.unwrap_or(item).str().filter(|path| !path.is_empty())?;
-    let path = absolute(&written, cwd).into_owned();
+    let path = Some(absolute(&written, cwd).into_owned()).filter(|path| !is_url(path))?;
     let bad_line = line.is_some_and(|line| line.0.parse::<u32>().is_err());
     if item.is_object() && path == written && !bad_line {
         return Some((path, item.0.into()));

@@ -32,6 +32,7 @@ impl<'a> Json<'a> {
             .filter(|(_, value)| value.0 != "null")
     }
 
+    /// The first member of this name, so that what follows it is never scanned.
     pub fn get(self, key: &str) -> Option<Self> {
         self.members().find(|(name, _)| *name == key).map(|(_, value)| value)
     }

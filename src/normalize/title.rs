@@ -6,6 +6,7 @@ use std::path::Path;
 use proxy_config::tools::{Action, Input, Rules};
 
 use super::mapper::Inputs;
+use super::markup::{code, literal, protect_names};
 use super::paths;
 
 const MAX_CHARS: usize = 120;
@@ -144,17 +145,30 @@ impl Subject<'_> {
             };
         }
         let line = one_line(agents);
-        if quality == Quality::Good && (line == agents || self.files.is_empty()) {
-            return line;
+        let is_fine = line == agents && !self.garbles_its_file(agents) || self.files.is_empty();
+        let derived = (quality != Quality::Good || !is_fine).then(|| self.derived()).flatten();
+        let made = match (derived, quality, self.verb().or(self.name)) {
+            (Some(derived), ..) => derived,
+            (None, Quality::Empty, _) => self.fallback(),
+            (None, Quality::TargetOnly, Some(verb)) => format!("{verb} {}", literal(&line)),
+            _ => return protected(line),
+        };
+        protected(one_line(&made)).into_owned().into()
+    }
+
+    /// Whether a title is a tool's name and its file, written out in full or as Markdown.
+    fn garbles_its_file(&self, title: &str) -> bool {
+        let [path] = self.files else { return false };
+        let bare = title.trim_end_matches(['\'', '"']);
+        if !bare.ends_with(&**path) && literal(bare) == bare {
+            return false;
         }
-        match (self.derived(), quality, self.verb().or(self.name)) {
-            (Some(derived), ..) => one_line(&derived).into_owned().into(),
-            (None, Quality::Empty, _) => one_line(&self.fallback()).into_owned().into(),
-            (None, Quality::TargetOnly, Some(verb)) => {
-                one_line(&format!("{verb} {}", literal(&line))).into_owned().into()
-            }
-            _ => line,
-        }
+        let short = paths::relative(path, self.cwd);
+        let written = [path, short].into_iter().find(|written| bare.ends_with(written));
+        written.is_some_and(|written| {
+            let name = bare[..bare.len() - written.len()].trim_end_matches(['\'', '"']);
+            written != literal(short) && self.verb().is_some() && self.rules.action(name).is_some()
+        })
     }
 
     fn verb(&self) -> Option<&'static str> {
@@ -228,7 +242,7 @@ impl Subject<'_> {
 }
 
 fn one_line(text: &str) -> Cow<'_, str> {
-    if text.len() <= MAX_CHARS && !text.contains('\n') {
+    if text.len() <= MAX_CHARS && !text.contains(['\n', '\r', '\u{2028}', '\u{2029}']) {
         return text.into();
     }
     let words = text.split_whitespace().flat_map(|word| [" ", word]).skip(1);
@@ -241,24 +255,18 @@ fn one_line(text: &str) -> Cow<'_, str> {
     line.into()
 }
 
+/// `line` with its names protected, if there is room for that.
+fn protected(line: Cow<'_, str>) -> Cow<'_, str> {
+    match protect_names(&line) {
+        Cow::Owned(longer) if longer.chars().count() <= MAX_CHARS => longer.into(),
+        _ => line,
+    }
+}
+
 /// The end of a long path, which is the part that names the file.
 fn tail(path: &str) -> Cow<'_, str> {
     match path.char_indices().rev().nth(MAX_CHARS * 2 / 3) {
         Some((start, _)) => format!("…{}", &path[start..]).into(),
         None => path.into(),
-    }
-}
-
-/// Editors read a title as Markdown, where `__init__.py` would turn bold.
-fn literal(text: &str) -> Cow<'_, str> {
-    let is_markup = text.contains(['*', '`', '[', '<', '~', '\\', '&'])
-        || text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word.starts_with('_'));
-    if is_markup { code(text).into() } else { text.into() }
-}
-
-fn code(text: &str) -> String {
-    match text.split(|c| c != '`').map(str::len).max() {
-        Some(longest @ 1..) => format!("{0} {text} {0}", "`".repeat(longest + 1)),
-        _ => format!("`{text}`"),
     }
 }

@@ -211,7 +211,7 @@ impl State {
         if let Some(link) = &self.legs[leg].link {
             link.close();
         }
-        self.unlink(leg, Ending::Cancelled);
+        self.unlink(leg, Ending::Released);
     }
 
     /// Leaves nothing of the leg's session open in the editor.

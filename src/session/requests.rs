@@ -113,12 +113,7 @@ impl State {
             }
         }
         let mut first = Out::new();
-        let permission = assembler.permission_request(
-            normalizing(leg, source),
-            &call,
-            Instant::now(),
-            &mut first,
-        );
+        let permission = assembler.permission_request(normalizing(leg, source), &call, &mut first);
         self.publish_all(source.feed, Some(source.leg), first);
 
         let feed = &mut self.feeds[source.feed];

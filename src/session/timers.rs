@@ -161,7 +161,7 @@ impl State {
             || leg.gate.try_lock().is_err()
             || !link.asks.is_empty()
             || !link.terminals.is_empty()
-            || self.feeds[ROOT].assembler.is_busy()
+            || self.feeds[ROOT].assembler.is_busy(link.number)
             || children.any(|child| child.source.leg == index && child.is_working);
         let comes_back = link.process.hello().can_restore() && link.origin != Origin::Rebuilt;
         (!is_working && (comes_back || self.earlier_session(index).is_none()))

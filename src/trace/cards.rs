@@ -56,10 +56,6 @@ impl Card {
         self.is_final() && !self.asking
     }
 
-    pub(super) fn into_heading(self) -> Self {
-        Self { id: self.id, title: self.title, ..Self::default() }
-    }
-
     fn shown_terminal(&self) -> Option<&str> {
         let is_its_own =
             |item: &Value| item["type"] == "terminal" && item["terminalId"] == self.terminal_id;

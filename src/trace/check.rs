@@ -11,6 +11,7 @@ use super::thread::Thread;
 use super::{Detail, Line, Report, Survey};
 use crate::normalize::{Ending, Source};
 use crate::recorder::Side;
+use crate::wire::RpcError;
 use crate::wire::json::Object;
 
 /// `survey` is of the same `lines`.
@@ -75,7 +76,9 @@ impl Run<'_> {
             return;
         };
         let params = message.object("params").unwrap_or_default();
-        self.cwd = params.decode("cwd").filter(|_| !is_agent).unwrap_or(self.cwd.clone());
+        if let Some(cwd) = params.decode("cwd").filter(|_| !is_agent) {
+            self.cwd = cwd;
+        }
         let is_replay = self.open.values().any(|open| {
             open.method == "session/load" && open.session.as_deref() == params.get("sessionId")
         });
@@ -137,12 +140,17 @@ impl Run<'_> {
             "fs/read_text_file"
                 if params.get("line").is_none() && params.get("limit").is_none() =>
             {
-                let is_missing =
-                    response.object("error").and_then(|error| error.get("code")) == Some("-32002");
+                let code = response.object("error").and_then(|error| error.decode("code"));
+                let is_missing = code == Some(RpcError::NOT_FOUND);
                 if let Some(path) = params.str("path").filter(|_| is_missing || result.is_some()) {
                     self.thread(params)
                         .assembler
                         .file_read(Path::new(&*path), field("content").as_deref());
+                }
+            }
+            "terminal/output" | "terminal/wait_for_exit" => {
+                if let Some((id, result)) = params.str("terminalId").zip(result) {
+                    self.thread(params).assembler.terminal_answered(leg, &id, &result);
                 }
             }
             "terminal/create" => {

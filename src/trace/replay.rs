@@ -3,12 +3,12 @@
 use std::collections::{HashMap, VecDeque};
 use std::io;
 
-use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
 
 use super::Line;
 use super::script::{self, Exchange, Step};
+use crate::wire::RpcError;
 use crate::wire::json::{self, Object};
 
 /// Whether recorded requests to write files and run commands reach the client, which would obey.
@@ -73,7 +73,7 @@ impl<'r> Player<'r> {
     fn receive(&mut self, line: &str) {
         let Some(message) = Object::parse(line) else {
             if !line.trim().is_empty() {
-                self.fail("null", -32700, "Parse error");
+                self.fail("null", RpcError::PARSE, "Parse error");
             }
             return;
         };
@@ -123,7 +123,9 @@ impl<'r> Player<'r> {
             .flat_map(|exchange| &exchange.steps)
             .find_map(|step| step.message.object("result"));
         match (method, result) {
-            ("session/prompt", _) => self.fail(id, -32603, "The recording has no more turns."),
+            ("session/prompt", _) => {
+                self.fail(id, RpcError::INTERNAL, "The recording has no more turns.")
+            }
             ("session/new", result) => {
                 self.count += 1;
                 let session = json::encode(&format!("replay-{}", self.count));
@@ -137,7 +139,11 @@ impl<'r> Player<'r> {
             ("initialize", None) => {
                 self.respond(id, "result", r#"{"protocolVersion":1,"agentCapabilities":{}}"#)
             }
-            (_, None) => self.fail(id, -32601, &format!("The recording has no {method}.")),
+            (_, None) => self.fail(
+                id,
+                RpcError::METHOD_NOT_FOUND,
+                &format!("The recording has no {method}."),
+            ),
         }
     }
 
@@ -166,7 +172,11 @@ impl<'r> Player<'r> {
             return;
         }
         if !playing.answered {
-            self.fail(&playing.id, -32603, "The recording ends before the agent answered.");
+            self.fail(
+                &playing.id,
+                RpcError::INTERNAL,
+                "The recording ends before the agent answered.",
+            );
         }
     }
 
@@ -196,7 +206,7 @@ impl<'r> Player<'r> {
     }
 
     fn fail(&self, id: &str, code: i32, message: &str) {
-        self.respond(id, "error", &json!({ "code": code, "message": message }).to_string());
+        self.respond(id, "error", &RpcError::new(code, message).to_json());
     }
 
     fn respond(&self, id: &str, key: &str, value: &str) {

@@ -16,11 +16,21 @@ pub enum Detail {
 
 #[derive(Debug, Serialize)]
 pub struct Judged {
+    #[serde(skip)]
+    pub id: String,
+    #[serde(skip)]
+    pub title: String,
+    #[serde(flatten)]
+    pub whole: Option<Box<Whole>>,
+    pub faults: BTreeSet<Fault>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Whole {
     #[serde(flatten)]
     pub card: Card,
     /// What the user can read on it.
     pub output: String,
-    pub faults: BTreeSet<Fault>,
 }
 
 /// The cards of every session, in order.

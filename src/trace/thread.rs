@@ -7,6 +7,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::cards::{Card, Cards, Fault};
+use super::report::Whole;
 use super::{Detail, Judged, Report};
 use crate::editor::fit::{Abilities, Fitter};
 use crate::normalize::{Assembler, Out, Source};
@@ -61,9 +62,8 @@ impl Thread {
     pub fn permission(&mut self, source: Source, params: &Object) -> String {
         let tool_call = params.object("toolCall").unwrap_or_default();
         self.direct.permission(&value(tool_call.text()));
-        let asked = self.show(|assembler, out| {
-            assembler.permission_request(source, &tool_call, Instant::now(), out)
-        });
+        let asked =
+            self.show(|assembler, out| assembler.permission_request(source, &tool_call, out));
         let params = params.with(&[("toolCall", Some(&asked.tool_call))]);
         let fitted = self
             .fit(|fitter, out| fitter.permission(&Object::parse(&params).unwrap_or_default(), out));
@@ -109,11 +109,10 @@ impl Thread {
         let Report { direct, repaired } = &mut self.report;
         for (cards, judged) in [(&mut self.direct, direct), (&mut self.repaired, repaired)] {
             for (card, faults) in cards.take() {
-                let (output, card) = match self.detail {
-                    Detail::Whole => (cards.visible_output(&card), card),
-                    Detail::Headings => (String::new(), card.into_heading()),
-                };
-                judged.push(Judged { card, output, faults });
+                let (id, title) = (card.id.clone(), card.title.clone());
+                let whole = matches!(self.detail, Detail::Whole)
+                    .then(|| Box::new(Whole { output: cards.visible_output(&card), card }));
+                judged.push(Judged { id, title, whole, faults });
             }
         }
     }

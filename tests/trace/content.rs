@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use acp_switchboard::normalize::Ending;
+use acp_switchboard::normalize::{Ending, Source};
 use serde_json::{Value, json};
 
-use crate::rig::{Rig, diffs, object, text};
+use crate::rig::{Rig, diffs, message, object, text};
 
 const A: &str = "/work/app/a";
 
@@ -100,6 +100,20 @@ fn an_agents_claim_of_a_new_file_is_corrected_from_the_disk() {
     assert_eq!(rig.ask(json!({}), &[(A, "old")])["content"][0]["oldText"], "old");
     rig.answer("t", true).update(json!({ "status": "completed" }));
     assert_eq!(diffs(rig.card()), json!([[A, "old", "new"]]));
+}
+
+#[test]
+fn a_file_that_is_older_than_the_call_is_not_shown_as_new() {
+    let diff = json!([{ "type": "diff", "path": A, "newText": "new" }]);
+    let start = message("tool_call", json!({ "title": "Write a", "content": diff })).to_string();
+    let mut rig = Rig::zed();
+    let (source, mut out) = (Source { leg: 1, tools: &rig.tools, repair: true }, Vec::new());
+    let said_to_be_new = rig.assembler.update(source, &object(&start), rig.now, &mut out);
+    assert_eq!(said_to_be_new, [Path::new(A)]);
+    out.iter().for_each(|update| rig.fit(update));
+    rig.assembler.file_predates_call(Path::new(A));
+    rig.update(json!({ "status": "completed" }));
+    assert_eq!((diffs(rig.card()), &*rig.output()), (json!([]), "```\nnew\n```"));
 }
 
 #[test]

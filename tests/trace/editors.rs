@@ -128,3 +128,12 @@ fn an_editor_gets_only_the_kinds_that_it_advertised_and_those_nobody_knows() {
         assert_eq!(fitted(Rig::new(all.clone()), &update), [update]);
     }
 }
+
+#[test]
+fn a_boolean_option_reaches_only_an_editor_that_takes_one() {
+    let options = json!([{ "id": "fast", "type": "boolean" }, { "id": "model", "type": "select" }]);
+    let update = json!({ "sessionUpdate": "config_option_update", "configOptions": options });
+    assert_eq!(fitted(Rig::plain(), &update)[0]["configOptions"], json!([options[1]]));
+    let able = Rig::new(json!({ "session": { "configOptions": { "boolean": {} } } }));
+    assert_eq!(fitted(able, &update), [update]);
+}

@@ -31,10 +31,27 @@ fn a_title_says_what_is_done_to_what() {
         ("mcp__docs__search", json!({ "query": "x" }), "Call docs/search", ""),
         ("lookup_ticket", json!({ "query": "x" }), "lookup_ticket: `x`", ""),
         ("Check the\nweather", json!({}), "Check the weather", ""),
+        ("Check the\rweather", json!({}), "Check the weather", ""),
+        ("Look for a*b*c in **bold**", json!({}), "Look for `a*b*c` in **bold**", ""),
     ] {
         let mut rig = Rig::plain();
         rig.start(json!({ "title": title, "rawInput": input, "status": "completed" }));
         assert_eq!((&*rig.card().title, &*rig.card().kind), (expected, kind));
+    }
+}
+
+#[test]
+fn a_file_in_an_agents_own_title_is_shown_short_and_as_it_is_spelled() {
+    for (title, file, expected) in [
+        ("Read file '/work/app/a.txt'", "/work/app/a.txt", "Read a.txt"),
+        ("Read file '/etc/hosts'", "/etc/hosts", "Read file '/etc/hosts'"),
+        ("Reading a.txt", "/work/app/a.txt", "Reading a.txt"),
+        ("Read `a`.md", "/work/app/`a`.md", "Read `` `a`.md ``"),
+        ("Read p/__init__.py (1 - 9)", "/work/app/p/__init__.py", "Read `p/__init__.py` (1 - 9)"),
+    ] {
+        let mut rig = Rig::plain();
+        rig.start(json!({ "title": title, "kind": "read", "locations": [{ "path": file }] }));
+        assert_eq!(rig.end(Ending::Finished).card().title, expected);
     }
 }
 
@@ -74,10 +91,10 @@ fn a_permission_request_shows_the_whole_command() {
 #[test]
 fn locations_become_paths_that_an_editor_can_open() {
     let mut rig = Rig::plain();
-    let sent = json!([{ "path": "./a", "line": 3 }, { "path": "work/app/b", "line": -1 }, "file:///etc/c", { "path": 4 }]);
+    let sent = json!([{ "path": "./a", "line": 3 }, { "path": "work/app/b", "line": -1 }, "file:///etc/c%20d", "file:///C:/e", "https://example.com/f", { "path": 4 }]);
     rig.start(json!({ "title": "Read three files", "locations": sent }));
     rig.update(json!({ "status": "completed", "locations": [] }));
-    let expected = json!([{ "path": "/work/app/a", "line": 3 }, { "path": "/work/app/b" }, { "path": "/etc/c" }]);
+    let expected = json!([{ "path": "/work/app/a", "line": 3 }, { "path": "/work/app/b" }, { "path": "/etc/c d" }, { "path": "C:/e" }]);
     assert_eq!(json!(rig.card().locations), expected);
 }
 

@@ -1,6 +1,6 @@
 //! Starts, ids, statuses, endings and volume.
 
-use acp_switchboard::normalize::{Ending, id_digest};
+use acp_switchboard::normalize::{Ending, Source, id_digest};
 use serde_json::{Value, json};
 
 use crate::rig::{INTERVAL, Rig, text};
@@ -101,7 +101,7 @@ fn open_cards_close_by_how_the_turn_ended_and_a_real_update_wins() {
                 "{}",
                 rig.output()
             );
-            assert!(!rig.assembler.is_busy());
+            assert!(!rig.assembler.is_busy(1));
 
             let real = if status == "failed" { "completed" } else { "failed" };
             assert_eq!(rig.update(json!({ "status": real })).card().status, real);
@@ -130,8 +130,63 @@ fn background_work_and_its_children_outlive_the_turn_but_not_the_agent() {
     let parent = json!({ "claudeCode": { "parentToolUseId": "t" } });
     rig.start(json!({ "toolCallId": "u", "title": "Read a", "_meta": parent }));
     rig.end(Ending::Finished).end(Ending::Cancelled);
-    assert!(rig.assembler.is_busy() && rig.cards.all.iter().all(|card| !card.is_final()));
+    assert!(rig.assembler.is_busy(1) && rig.cards.all.iter().all(|card| !card.is_final()));
     assert!(rig.end(Ending::Failed).whole().iter().all(|card| card.status == "failed"));
+}
+
+#[test]
+fn background_work_is_its_own_legs_and_ends_with_that_session() {
+    let mut rig = Rig::zed();
+    rig.start(json!({ "title": "Explore the code", "rawInput": { "run_in_background": true } }));
+    assert!(rig.end(Ending::Finished).assembler.is_busy(1) && !rig.assembler.is_busy(2));
+    assert_eq!(rig.end(Ending::Released).card().status, "failed");
+    assert!(!rig.assembler.is_busy(1));
+}
+
+#[test]
+fn only_a_running_command_of_an_agent_that_leaves_it_is_unstoppable() {
+    let is_left = |rig: &Rig| {
+        rig.assembler.has_unstoppable_command(Source { leg: 1, tools: &rig.tools, repair: true })
+    };
+    for (profile, expected) in [("codex", true), ("claude", false)] {
+        let mut rig = Rig::zed().profile(profile);
+        rig.start(json!({ "toolCallId": "u", "title": "Read a", "kind": "read" }));
+        rig.ask(json!({ "title": "sleep 600", "kind": "execute" }), &[]);
+        assert!(!is_left(&rig));
+        assert_eq!(is_left(rig.answer("t", true)), expected);
+        assert!(!is_left(rig.update(json!({ "status": "completed" }))));
+    }
+}
+
+#[test]
+fn a_result_that_begins_or_ends_as_the_profile_says_is_a_failure() {
+    let aborted = "started\n\n<shell_metadata>\nUser aborted the command\n</shell_metadata>";
+    for (said, status) in [(aborted, "failed"), (r#"{"error":1}"#, "failed"), ("ok", "completed")] {
+        let mut rig = Rig::zed().profile("opencode");
+        let rules = json!({ "prefixes": { "error": ["{\"error\""] } });
+        rig.tools.extend(serde_json::from_value(rules).unwrap());
+        rig.start(json!({ "title": "sleep 600", "kind": "execute" }));
+        rig.update(json!({ "status": "completed", "content": text(said) }));
+        assert_eq!(rig.card().status, status, "{said}");
+    }
+}
+
+#[test]
+fn endless_output_is_not_hoarded() {
+    let piece = |data: &str| json!({ "_meta": { "terminal_output": { "terminal_id": "t", "data": data } } });
+    let block = "x".repeat(1 << 20);
+
+    let mut rig = Rig::zed();
+    rig.start(reading("a"));
+    (0..4).for_each(|_| _ = rig.update(piece(&block)));
+    let output = rig.update(piece("end")).update(json!({ "status": "completed" })).output();
+    assert!(output.len() < 3 << 20 && output.contains("left out") && output.contains("xend"));
+
+    let mut rig = Rig::zed();
+    rig.ask(json!({ "title": "Tool" }), &[]);
+    rig.update(json!({ "kind": "execute" }));
+    (0..3).for_each(|_| _ = rig.update(piece(&block)));
+    assert_eq!(rig.output().len(), 3 << 20);
 }
 
 #[test]

@@ -56,17 +56,16 @@ fn the_same_task_gives_the_same_cards() {
     ];
     for name in names {
         let agent = name.split('-').next().unwrap();
-        let cards = report(name, agent, true).repaired;
+        let judged = report(name, agent, true).repaired;
+        let cards: Vec<_> = judged.into_iter().filter_map(|judged| judged.whole).collect();
         let find = |kind: &str, title: &str| {
             let found = cards
                 .iter()
                 .find(|seen| seen.card.kind == kind && seen.card.title.ends_with(title));
             found.unwrap_or_else(|| panic!("{name} has no {kind} of {title}"))
         };
-        assert_eq!(
-            find("read", if agent == "codex" { "a.txt'" } else { "a.txt" }).card.status,
-            "completed"
-        );
+        let read = &find("read", "a.txt").card;
+        assert!(read.status == "completed" && !read.title.contains("/workspace"), "{read:?}");
         assert_eq!(find("execute", "echo ok-output").output.trim(), "ok-output", "{name}");
         let bad = find("execute", "echo bad-output >&2; exit 3");
         assert!(bad.output.trim().ends_with("bad-output"), "{name}");

@@ -87,7 +87,7 @@ impl Rig {
             let found = disk.iter().find(|(name, _)| path == std::path::Path::new(name));
             self.assembler.file_read(&path, found.map(|(_, text)| *text));
         }
-        let asked = self.assembler.permission_request(source, &object(&text), self.now, &mut out);
+        let asked = self.assembler.permission_request(source, &object(&text), &mut out);
         self.emit(out);
         let (params, mut out) =
             (format!(r#"{{"toolCall":{},"options":[]}}"#, asked.tool_call), Out::new());

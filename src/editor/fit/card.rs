@@ -36,6 +36,7 @@ pub struct Card {
     pub asking: u32,
     /// Messages that need the card announced again, which would cancel the permission request.
     pub deferred: Vec<String>,
+    pub deferred_bytes: usize,
     pub shell: Option<Box<Shell>>,
 }
 
@@ -102,6 +103,7 @@ impl Card {
         let is_new = shell.terminal.is_none();
         if is_new && self.asking > 0 && role == Role::Update && !self.status.is_final() {
             self.deferred.push(message.text().into());
+            self.deferred_bytes += message.text().len();
             // The user is about to approve it, so the command cannot wait.
             let title = message.get("title").filter(|title| title.starts_with('"'))?;
             return Some(
@@ -173,6 +175,8 @@ impl Card {
         if !meta_changes.is_empty() {
             changes.push(("_meta", Some(apply(&meta, &meta_changes).into_owned().into())));
         }
+        // Each of these may hold the whole output.
+        drop((data, meta_changes));
         let fitted = apply(message, &changes);
         if writes.is_empty() {
             return Some(fitted);

@@ -104,6 +104,13 @@ pub fn commands<'a>(update: &Object<'a>) -> Cow<'a, str> {
     with_list(update, "availableCommands", commands)
 }
 
+pub fn without_booleans<'a>(update: &Object<'a>) -> Cow<'a, str> {
+    let options = list(update.get("configOptions").map(Json), |option| {
+        (option.get("type") != Some(Json(r#""boolean""#))).then_some(option.0.into())
+    });
+    with_list(update, "configOptions", options)
+}
+
 pub fn permission_options(options: Option<Json<'_>>) -> Cow<'_, str> {
     list(options, |option| {
         let [id, name, kind] = option.pick(["optionId", "name", "kind"]);

@@ -25,6 +25,7 @@ pub struct Abilities {
     subagents: bool,
     suggestions: bool,
     cursors: bool,
+    booleans: bool,
 }
 
 impl Abilities {
@@ -39,6 +40,7 @@ impl Abilities {
             subagents: has("subagents"),
             suggestions: has("session.promptSuggestions"),
             cursors: has("session.cursors"),
+            booleans: has("session.configOptions.boolean"),
         }
     }
 }
@@ -67,6 +69,7 @@ impl Fitter {
             "tool_call_update" => return self.cards.update(update, false, out),
             "plan" => Some(closed::plan(update)),
             "available_commands_update" => Some(closed::commands(update)),
+            "config_option_update" if !can.booleans => Some(closed::without_booleans(update)),
             "plan_update" if !can.plans => self.stand_ins.plan(update),
             "plan_removed" if !can.plans => self.stand_ins.plan_removed(update),
             "notice" if !can.notices => unadvertised::notice(update),

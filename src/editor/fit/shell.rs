@@ -11,8 +11,6 @@ use crate::wire::json;
 const CLEAR: &str = r"\u001b[H\u001b[2J\u001b[3J";
 /// A code block is sent whole each time. Past this size it waits until it has grown by an eighth.
 const ALWAYS_SENT: usize = 2048;
-/// How much earlier output a code block keeps as more arrives. The thread's file has all of it.
-const MAX_KEPT: usize = 1 << 20;
 
 /// What one message says of a command. Text is escaped.
 #[derive(Default)]
@@ -167,14 +165,8 @@ impl Shell {
     }
 
     fn append(&mut self, delta: &str) {
-        if self.output.len() > 2 * MAX_KEPT {
-            let whole = blocks::quoted(&self.output);
-            let plain = json::string(&whole).unwrap_or_default();
-            let kept = &plain[plain.ceil_char_boundary(plain.len() / 2)..];
-            self.output = blocks::escape(&format!("[earlier output is left out]\n{kept}"));
-        }
         self.streamed |= !delta.is_empty();
-        self.output.push_str(delta);
+        blocks::push_piece(&mut self.output, delta);
         self.seen_bytes += delta.len();
     }
 }

@@ -1,10 +1,11 @@
 //! Fits tool calls: closed values for every editor, and a command's output where it can be seen.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
 
+use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::card::{Card, Role, apply};
@@ -16,29 +17,27 @@ use crate::normalize::vocabulary::Status;
 use crate::normalize::{OUTPUT_DELTAS, Out, id_digest};
 use crate::wire::json::{self, Object};
 
-/// How many ended cards are kept whole, where a late update would need more than [`Ended`].
+/// How many ended cards are kept whole, where a late update would need more than [`Cards::ended`].
 const MAX_LINGERING: usize = 8;
-
-/// What a late update needs to know of a command that has ended.
-struct Ended {
-    streamed: bool,
-    /// Its terminal's id, where that is not the call's.
-    terminal: Option<Box<str>>,
-}
+/// A command that has sent this much is running, and no longer waits for its permission.
+const MAX_DEFERRED_BYTES: usize = 2 << 20;
 
 pub struct Cards {
     abilities: Abilities,
     cwd: PathBuf,
     open: HashMap<u64, Card>,
     lingering: VecDeque<u64>,
-    ended: HashMap<u64, Ended>,
+    /// The commands that have ended, and whether their output came in pieces.
+    ended: HashMap<u64, bool>,
+    /// Their terminals' ids, where those are not the calls'.
+    ended_terminals: HashMap<u64, String>,
     real_terminals: HashSet<u64>,
 }
 
 impl Cards {
     pub fn new(abilities: Abilities, cwd: PathBuf) -> Self {
-        let (open, lingering, ended, real_terminals) = Default::default();
-        Self { abilities, cwd, open, lingering, ended, real_terminals }
+        let (open, lingering, ended, ended_terminals, real_terminals) = Default::default();
+        Self { abilities, cwd, open, lingering, ended, ended_terminals, real_terminals }
     }
 
     pub fn terminal_created(&mut self, id: &str) {
@@ -65,6 +64,7 @@ impl Cards {
 
     fn release_deferred(&mut self, key: u64, out: &mut Out) {
         let Some(card) = self.open.get_mut(&key) else { return };
+        card.deferred_bytes = 0;
         for text in std::mem::take(&mut card.deferred) {
             let mut fitted = Vec::new();
             self.update(&Object::parse(&text).unwrap_or_default(), false, &mut fitted);
@@ -80,10 +80,12 @@ impl Cards {
         out: &mut Out<'a>,
     ) -> Option<Cow<'a, str>> {
         let id = message.get("toolCallId")?;
-        let key = id_digest(&json::string(id)?);
+        let key = key_of(id)?;
         let mut card = self.take(key, id, role);
         let status = || message.get("status").map(Json).and_then(Status::read);
-        if !card.deferred.is_empty() && status().is_some_and(Status::is_final) {
+        if !card.deferred.is_empty() && status().is_some_and(Status::is_final)
+            || card.deferred.len() > 1 && card.deferred_bytes > MAX_DEFERRED_BYTES
+        {
             card.asking = 0;
             self.open.insert(key, card);
             self.release_deferred(key, out);
@@ -149,12 +151,12 @@ impl Cards {
             Some(apply(message, &changes))
         };
         card.asking += u32::from(role == Role::Request);
-        self.put(key, id, card, is_provisional);
+        self.put(key, card, is_provisional);
         last
     }
 
     fn is_real(&self, terminal: Json) -> bool {
-        terminal.str().is_some_and(|id| self.real_terminals.contains(&id_digest(&id)))
+        key_of(terminal.0).is_some_and(|key| self.real_terminals.contains(&key))
     }
 
     fn take(&mut self, key: u64, id: &str, role: Role) -> Card {
@@ -163,13 +165,10 @@ impl Cards {
         match (open, ended) {
             _ if role == Role::Start => Card::default(),
             (Some(card), _) => card,
-            (None, Some(Ended { streamed, terminal })) => {
-                let shell = Shell::recalled(
-                    self.abilities
-                        .terminal_output
-                        .then(|| terminal.map_or(id.into(), String::from)),
-                    streamed,
-                );
+            (None, Some(streamed)) => {
+                let terminal = self.ended_terminals.remove(&key).unwrap_or_else(|| id.into());
+                let terminal = self.abilities.terminal_output.then_some(terminal);
+                let shell = Shell::recalled(terminal, streamed);
                 Card {
                     status: Status::Completed,
                     is_command: true,
@@ -185,13 +184,13 @@ impl Cards {
         }
     }
 
-    fn put(&mut self, key: u64, id: &str, card: Card, is_provisional: bool) {
+    fn put(&mut self, key: u64, card: Card, is_provisional: bool) {
         if !card.status.is_final() {
             self.open.insert(key, card);
             return;
         }
         if !is_provisional && !card.shell.as_ref().is_some_and(|shell| shell.is_worth_keeping()) {
-            return self.end(key, id, card);
+            return self.end(key, card);
         }
         self.open.insert(key, card);
         self.lingering.retain(|other| *other != key);
@@ -202,16 +201,23 @@ impl Cards {
             && entry.get().status.is_final()
         {
             let card = entry.remove();
-            self.end(oldest, "", card);
+            self.end(oldest, card);
         }
     }
 
-    fn end(&mut self, key: u64, id: &str, card: Card) {
-        if let Some(shell) = card.shell.filter(|_| !card.has_real_terminal) {
-            let terminal = shell.terminal.filter(|terminal| terminal != id).map(Into::into);
-            self.ended.insert(key, Ended { streamed: shell.streamed, terminal });
-        }
+    fn end(&mut self, key: u64, card: Card) {
+        let Some(shell) = card.shell.filter(|_| !card.has_real_terminal) else { return };
+        self.ended.insert(key, shell.streamed);
+        match shell.terminal.filter(|terminal| key_of(terminal) != Some(key)) {
+            Some(terminal) => self.ended_terminals.insert(key, terminal),
+            None => self.ended_terminals.remove(&key),
+        };
     }
+}
+
+/// The digest of an id that is given as JSON text.
+fn key_of(id: &str) -> Option<u64> {
+    Some(id_digest(&json::string(id)?))
 }
 
 /// Whether an item is the journal's copy of what a real terminal showed.

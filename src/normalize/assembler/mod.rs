@@ -38,6 +38,8 @@ pub struct Source<'a> {
 pub enum Ending {
     Finished,
     Cancelled,
+    /// The agent's session was closed, so its background work is over too.
+    Released,
     Failed,
 }
 
@@ -78,21 +80,22 @@ impl Assembler {
         self.last_plan = None;
     }
 
-    /// Takes a `tool_call`, a `tool_call_update` or a `plan`.
+    /// Takes a `tool_call`, a `tool_call_update` or a `plan`. Returns the files that it says are
+    /// new, where nothing else does: see [`Self::file_predates_call`].
     pub fn update<'a>(
         &mut self,
         source: Source,
         update: &Object<'a>,
         now: Instant,
         out: &mut Out<'a>,
-    ) {
+    ) -> Vec<PathBuf> {
         let variant = update.raw("sessionUpdate");
         if variant == Some(r#""plan""#) {
             self.planners.insert(source.leg);
             if !source.repair || self.is_new_plan(source.leg, update.text()) {
                 out.push(update.text().into());
             }
-            return;
+            return Vec::new();
         }
         let facts = Facts::read(update, source.tools.rules());
         let opening = match facts.status {
@@ -114,7 +117,11 @@ impl Assembler {
             });
             self.repair(&mut call, &facts, &agent_id, now, out);
         }
+        let has_news = facts.content.is_some() && call.is_open();
+        let said_to_be_new = call.body.changes.iter().filter(|c| has_news && c.is_said_to_be_new());
+        let said_to_be_new = said_to_be_new.map(|change| PathBuf::from(&change.path)).collect();
         self.calls.put(call);
+        said_to_be_new
     }
 
     fn repair<'a>(
@@ -142,7 +149,7 @@ impl Assembler {
         is_news |= call.repair_status(&mut repair);
         call.repair_content(&texts, &intake, &mut repair);
         call.keep(texts);
-        is_news |= is_start || facts.is_incremental();
+        is_news = is_news || is_start || facts.is_incremental();
 
         let load = |repair: &Repair| Load::of(facts.message, repair);
         let is_snapshot = repair.has("content") || repair.has("rawOutput");
@@ -217,6 +224,11 @@ impl Assembler {
         self.files.read(path, text);
     }
 
+    /// The file was there before the call that says it is new.
+    pub fn file_predates_call(&mut self, path: &Path) {
+        self.files.set_present(&path.to_string_lossy(), true);
+    }
+
     pub fn file_written(&mut self, path: &Path, text: &str) {
         self.files.written(path, text);
     }
@@ -239,14 +251,23 @@ impl Assembler {
         }
     }
 
+    /// Whether a cancel would leave a command running, which only closing the session ends.
+    pub fn has_unstoppable_command(&self, source: Source) -> bool {
+        let runs = |call: &Call| {
+            let is_command = call.heading.action() == Action::Shell && !call.background;
+            call.leg == source.leg && call.is_open() && call.asking == 0 && is_command
+        };
+        source.tools.rules().commands_outlive_cancel && self.calls.unfinished().any(runs)
+    }
+
     /// Closes the leg's open cards. What `out` gains is to be sent before the prompt's response.
     pub fn end_turn(&mut self, leg: u32, ending: Ending, out: &mut Out) {
         for call in self.calls.select(|call| call.leg == leg && call.is_open()) {
             call.thinner.make_way(None, out);
             let closing = match ending {
                 Ending::Failed => (Status::Failed, "The agent stopped before this ended."),
-                _ if call.background => continue,
-                Ending::Cancelled => (Status::Failed, "Cancelled."),
+                Ending::Finished | Ending::Cancelled if call.background => continue,
+                Ending::Cancelled | Ending::Released => (Status::Failed, "Cancelled."),
                 // The user's answer closes it, or lets it go on.
                 _ if call.delegated || call.asking > 0 => continue,
                 _ if call.body.shows_failure() => (Status::Failed, ""),
@@ -277,9 +298,9 @@ impl Assembler {
         self.deadline = self.calls.unfinished().filter_map(|call| call.thinner.deadline()).min();
     }
 
-    /// Whether any call is still running. Between turns, that is background work.
-    pub fn is_busy(&self) -> bool {
-        self.calls.unfinished().any(Call::is_open)
+    /// Whether any of the leg's calls is still running. Between turns, that is background work.
+    pub fn is_busy(&self, leg: u32) -> bool {
+        self.calls.unfinished().any(|call| call.leg == leg && call.is_open())
     }
 }
 

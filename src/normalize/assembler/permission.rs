@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use tokio::time::Instant;
-
 use super::{Assembler, Source, agent_id};
 use crate::normalize::Out;
 use crate::normalize::call::Call;
@@ -49,7 +47,6 @@ impl Assembler {
         &mut self,
         source: Source,
         tool_call: &Object,
-        _now: Instant,
         out: &mut Out,
     ) -> Permission {
         let facts = Facts::read(tool_call, source.tools.rules());
@@ -57,13 +54,12 @@ impl Assembler {
         let mut call = self.calls.take(source.leg, &agent_id, Opening::Permission, "");
         (call.provisional, call.denied) = (None, false);
         let request = if source.repair {
-            self.complete_request(&mut call, &facts, &agent_id, out)
+            let request = self.complete_request(&mut call, &facts, &agent_id, out);
+            self.add_plan(&call, &facts, out);
+            request
         } else {
             call.pass(&facts, &agent_id)
         };
-        if source.repair {
-            self.add_plan(&call, &facts, out);
-        }
         call.asking += 1;
         let permission = Permission { id: call.id.clone(), tool_call: request.into_owned() };
         self.calls.put(call);
