@@ -30,8 +30,14 @@ pub struct Request<'r> {
     pub cancel: &'r CancellationToken,
 }
 
-/// The mode that failed, why, and whether the selector stays where it is.
-pub type Failover<'f> = (&'f Mode, &'f Failed, bool);
+/// Why a turn has come to a fallback.
+#[derive(Clone, Copy)]
+pub struct Failover<'f> {
+    pub failed_mode: &'f Mode,
+    pub cause: &'f Failed,
+    /// The turn is an `/ask`, so the selector stays where it is.
+    pub is_aside: bool,
+}
 
 pub enum Ended {
     Answered(Answer),
@@ -110,7 +116,7 @@ impl Thread {
                 let leg = state.leg_for(mode);
                 state.legs[leg].options.restore_pins();
             }
-            let (failed_mode, cause, _) = failover?;
+            let Failover { failed_mode, cause, .. } = failover?;
             let leg = &state.legs[cause.leg];
             leg.options.rank(failed_mode, &leg.profile)
         });

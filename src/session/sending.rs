@@ -75,7 +75,7 @@ impl State {
             caught_up: !matches!(catchup, Catchup::Waits),
         });
 
-        if let Some((failed_mode, _, false)) = failover
+        if let Some(Failover { failed_mode, is_aside: false, .. }) = failover
             && self.mode == failed_mode.id
         {
             self.select(mode);
@@ -166,7 +166,7 @@ impl State {
                 format!("Handed over {turns} of {} turns", turns + omitted_turns)
             }
         };
-        if let Some((_, cause, _)) = failover {
+        if let Some(Failover { cause, .. }) = failover {
             self.notice(&cause.what);
         }
         if is_rebuilt {

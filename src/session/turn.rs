@@ -10,7 +10,7 @@ use proxy_config::Mode;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use super::attempt::{Attempt, Ended, Request};
+use super::attempt::{Attempt, Ended, Failover, Request};
 use super::errors::{Failed, store_error};
 use super::feed::ROOT;
 use super::{State, Thread};
@@ -221,7 +221,8 @@ impl Thread {
                 }));
                 continue;
             }
-            let failover = failures.first().map(|cause| (first, cause, is_aside));
+            let failover =
+                failures.first().map(|cause| Failover { failed_mode: first, cause, is_aside });
             match self.attempt(request, mode, failover).await {
                 Ended::Answered(answer) => return Ok(answer),
                 Ended::Failed(failed) => {
