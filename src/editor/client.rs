@@ -5,6 +5,7 @@ use std::path::Path;
 use super::fit::{self, Abilities, Fitter};
 use crate::normalize::Out;
 use crate::session::{Client, View};
+use crate::wire::RpcError;
 use crate::wire::json::{self, Object};
 
 #[derive(Clone)]
@@ -45,21 +46,30 @@ impl Client for Editor {
         Box::new(Fitter::new(self.abilities.clone(), cwd.to_owned()))
     }
 
-    fn serves(&self, method: &str, params: &Object) -> bool {
-        match method {
-            "fs/read_text_file" => self.can("fs.readTextFile"),
-            "fs/write_text_file" => self.can("fs.writeTextFile"),
+    fn serves(&self, method: &str, params: &Object) -> Result<(), RpcError> {
+        let needed = match method {
+            "fs/read_text_file" => "fs.readTextFile",
+            "fs/write_text_file" => "fs.writeTextFile",
             "terminal/create"
             | "terminal/output"
             | "terminal/wait_for_exit"
             | "terminal/kill"
-            | "terminal/release" => self.can("terminal"),
-            "elicitation/complete" => self.can("elicitation.url"),
-            "elicitation/create" if params.str("mode").is_some_and(|mode| mode == "url") => {
-                self.can("elicitation.url")
+            | "terminal/release" => "terminal",
+            "elicitation/create" => "elicitation",
+            "elicitation/complete" => "elicitation.url",
+            "subagent_update" => "subagents",
+            _ => return Ok(()),
+        };
+        if !self.can(needed) {
+            return Err(RpcError::method_not_found(method));
+        }
+        // A mode that we do not know is the editor's to judge.
+        let mode = params.str("mode").filter(|_| method == "elicitation/create");
+        match mode.as_deref() {
+            Some(mode @ ("form" | "url")) if !self.can(&format!("elicitation.{mode}")) => {
+                Err(RpcError::invalid_params(format!("The editor has no `{mode}` elicitation")))
             }
-            "elicitation/create" => self.can("elicitation"),
-            _ => true,
+            _ => Ok(()),
         }
     }
 

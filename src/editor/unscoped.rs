@@ -108,8 +108,8 @@ impl Host for Connection {
                 &RpcError::invalid_params("`sessionId` is missing"),
             );
         }
-        if !self.client().serves(method, params) {
-            return Responder::refuse(responder, &RpcError::method_not_found(method));
+        if let Err(error) = self.client().serves(method, params) {
+            return Responder::refuse(responder, &error);
         }
         if method == "auth/status_update" && process.config.agents.len() > 1 {
             self.logins.lock().insert(process.agent.name.clone(), params.text().to_owned());

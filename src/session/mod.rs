@@ -38,15 +38,15 @@ use crate::normalize::Out;
 use crate::pool::Pool;
 use crate::route::Menu;
 use crate::secrets::Secrets;
-use crate::wire::Peer;
 use crate::wire::json::Object;
+use crate::wire::{Peer, RpcError};
 
 /// What a thread needs to know about the editor.
 pub trait Client: Send + Sync {
     fn view(&self, cwd: &Path) -> Box<dyn View>;
 
-    /// Whether the editor advertised this method, or it is not one that needs advertising.
-    fn serves(&self, method: &str, params: &Object) -> bool;
+    /// Fails, as the editor would, for a method or kind of update that it did not advertise.
+    fn serves(&self, method: &str, params: &Object) -> Result<(), RpcError>;
 
     /// The nearest stop reason that the editor can parse.
     fn stop_reason(&self, reason: &str) -> &'static str;

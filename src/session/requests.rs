@@ -44,8 +44,8 @@ impl State {
         responder: Responder,
     ) {
         self.heard(source, Instant::now());
-        if !self.services.client.serves(method, &message.params) {
-            return responder.fail(&RpcError::method_not_found(method));
+        if let Err(error) = self.services.client.serves(method, &message.params) {
+            return responder.fail(&error);
         }
         let is_permission = method == "session/request_permission";
         if is_permission && self.attempt(source).is_some_and(|attempt| attempt.cancel_sent) {

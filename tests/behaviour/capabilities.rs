@@ -124,3 +124,18 @@ fn a_boolean_option_is_shown_only_to_an_editor_that_knows_them() {
     plain.thread().chat("ash", "Hello", "Hi");
     assert_lacks(plain.lines(), &["\"boolean\""]);
 }
+
+#[test]
+fn an_elicitation_reaches_the_editor_only_in_a_mode_that_it_advertised() {
+    for (modes, refused) in
+        [(json!({}), "form"), (json!({"url": {}}), "form"), (json!({"form": {}}), "url")]
+    {
+        let editor = Rig::memory(ONE_AGENT).start().initialized(json!({"elicitation": modes}));
+        let turn = editor.thread().turn("ash", "Hello");
+        let asked = turn.ask("elicitation/create", json!({"mode": refused, "message": "Well?"}));
+        assert_eq!(asked.error()["code"], -32602, "{refused} for {modes}");
+
+        turn.ask("elicitation/create", json!({"mode": "_future", "message": "Well?"}));
+        assert_eq!(editor.expect("elicitation/create").params["mode"], "_future");
+    }
+}
