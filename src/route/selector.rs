@@ -95,9 +95,10 @@ impl<'a> Selector<'a> {
     pub fn models(self) -> Option<String> {
         let offer = self.options.offer().filter(|_| !self.menu.has_selector())?;
         let models = Object::parse(offer.models.as_deref()?)?;
-        let shown = offer.model().map(|model| self.options.shown(model, self.mode).to_string());
-        let listed = shown.as_deref().filter(|shown| models.text().contains(shown));
-        Some(models.with(&[("currentModelId", listed.or(models.get("currentModelId")))]))
+        let ids = listed(&models, "availableModels", "modelId");
+        let shown = offer.model().map(|model| self.options.shown(model, self.mode));
+        let shown = shown.filter(|shown| ids.iter().any(|id| shown == id)).map(|id| id.to_string());
+        Some(models.with(&[("currentModelId", shown.as_deref().or(models.get("currentModelId")))]))
     }
 
     /// The option that the editor calls `id`, and `value` as it takes it, if the user may set it.
@@ -146,4 +147,10 @@ impl<'a> Selector<'a> {
         }
         text + "\n"
     }
+}
+
+/// The id, under `key`, of each entry in the `list` of a `modes` or `models` state.
+pub fn listed(state: &Object, list: &str, key: &str) -> Vec<String> {
+    let entries = state.array(list).into_iter().flatten().filter_map(Object::parse);
+    entries.filter_map(|entry| entry.decode(key)).collect()
 }

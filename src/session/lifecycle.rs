@@ -1,19 +1,17 @@
 //! Opening, reopening, naming and closing a thread.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use proxy_config::Config;
 use serde_json::json;
 use tokio::time::{Instant, timeout};
 
 use super::feed::{Feed, ROOT, Sink};
 use super::timers::Timers;
-use super::{Services, State, Thread};
+use super::{Services, Setup, State, Thread};
 use crate::normalize::id_digest;
-use crate::route::Menu;
 use crate::transcript::{Journal, Record, Replayed, text};
 use crate::wire::json::{self, Object};
 use crate::wire::{Responder, RpcError};
@@ -21,46 +19,6 @@ use crate::wire::{Responder, RpcError};
 const TITLE_CHARS: usize = 200;
 /// A replay lets the writer go first after this many updates.
 const REPLAY_BATCH: usize = 64;
-
-/// The checked parameters of `session/new`, `session/load` or `session/resume`.
-pub struct Setup {
-    params: String,
-    roots: Vec<PathBuf>,
-    pub menu: Menu,
-}
-
-impl Setup {
-    /// A thread keeps the rules of the folders that it has `worked_in`, wherever it is reopened.
-    pub fn new(
-        config: &Arc<Config>,
-        params: &Object,
-        worked_in: &[PathBuf],
-    ) -> Result<Self, RpcError> {
-        let cwd: PathBuf =
-            params.decode("cwd").ok_or_else(|| RpcError::invalid_params("`cwd` is missing"))?;
-        let mut roots = vec![cwd];
-        if params.get("additionalDirectories").is_some() {
-            let error =
-                || RpcError::invalid_params("`additionalDirectories` must be a list of paths");
-            roots.extend(params.decode::<Vec<PathBuf>>("additionalDirectories").ok_or_else(error)?);
-        }
-        if let Some(relative) = roots.iter().find(|root| !root.has_root()) {
-            return Err(RpcError::invalid_params(format!("{relative:?} is not an absolute path")));
-        }
-        let menu = Menu::new(config, roots.iter().chain(worked_in).map(PathBuf::as_path))
-            .map_err(RpcError::invalid_params)?;
-        let servers = params.get("mcpServers").unwrap_or("[]");
-        Ok(Self {
-            params: params.with(&[("sessionId", None), ("mcpServers", Some(servers))]),
-            roots,
-            menu,
-        })
-    }
-
-    pub fn cwd(&self) -> &Path {
-        &self.roots[0]
-    }
-}
 
 impl Thread {
     /// The editor hears nothing of it until [`Self::start`] or [`Self::reopen`].
@@ -207,9 +165,12 @@ impl Thread {
     /// If so, its cards are forgotten, as the editor's are.
     pub fn is_reusable(&self, setup: &Setup) -> Result<bool, RpcError> {
         self.with(|state| {
-            let is_same = state.setup == setup.params;
+            let is_same = setup.is_same(&state.setup);
             if state.turn.is_some() && !is_same {
-                return Err(RpcError::internal("This thread is running a turn; stop it before opening it with other folders or servers"));
+                return Err(RpcError::internal(
+                    "This thread is running a turn; stop it before opening it with other folders \
+                     or servers",
+                ));
             }
             let is_reusable = is_same && (state.turn.is_some() || state.is_up_to_date());
             if is_reusable {

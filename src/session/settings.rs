@@ -1,32 +1,17 @@
-//! The user's choices of mode and options, and what the editor shows of them.
+//! The user's choices of mode and options.
 
 use std::sync::Arc;
 
 use proxy_config::Mode;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{State, Thread};
 use crate::leg::Trouble;
-use crate::route::command;
 use crate::route::selector::{self, Selector};
 use crate::transcript::Record;
 use crate::wire::RpcError;
-use crate::wire::json::{self, Object};
-
-/// What the editor was last told.
-#[derive(Default)]
-pub struct Shown {
-    options: String,
-    mode: Option<String>,
-    /// The `modes` that it was given, which no update can change.
-    modes: String,
-    pub has_plan: bool,
-    /// The default agent's answer to `session/new`, if it came before ours.
-    pub agent_result: Option<String>,
-    /// Until then, choices are the editor's saved ones; each of these has been replayed.
-    pub replay: Option<(Instant, Vec<String>)>,
-}
+use crate::wire::json::Object;
 
 impl Thread {
     /// Answers `session/set_config_option`, `session/set_mode` or `session/set_model`.
@@ -55,17 +40,11 @@ impl Thread {
                 false => self.choose_option(&id, &value).await?,
             }
         }
-        Ok(self.with(|state| {
-            if key == "value" {
-                state.shown.options = state.render_options();
-            }
-            state.show_options();
-            if key == "value" {
-                json::object([("configOptions", state.shown.options.as_str())])
-            } else {
-                "{}".to_owned()
-            }
-        }))
+        if key == "value" {
+            return Ok(self.with(State::options_result));
+        }
+        self.with(State::show_options);
+        Ok("{}".to_owned())
     }
 
     /// Instant: nothing is sent anywhere until the next prompt.
@@ -192,61 +171,5 @@ impl State {
             self.sink.journal.append(Record::Options { agent, values: &values });
         }
         self.touch();
-    }
-
-    fn render_options(&mut self) -> String {
-        let booleans = self.services.client.takes_boolean_options();
-        self.selector(|selector| selector.config_options(booleans))
-    }
-
-    /// Brings both forms of the selector up to date.
-    pub(super) fn show_options(&mut self) {
-        if self.sink.held.is_some() {
-            return;
-        }
-        let options = self.render_options();
-        if options != self.shown.options {
-            self.show_text(&json::object([
-                ("sessionUpdate", "\"config_option_update\""),
-                ("configOptions", &options),
-            ]));
-            self.shown.options = options;
-        }
-        let mode = self.selector(|selector| selector.current_mode());
-        if mode != self.shown.mode
-            && self.shown.modes.contains(&json::encode(&mode.as_deref().unwrap_or("\0")))
-        {
-            self.show_text(
-                &json!({"sessionUpdate": "current_mode_update", "currentModeId": mode}).to_string(),
-            );
-            self.shown.mode = mode;
-        }
-    }
-
-    pub(super) fn show_commands(&mut self) {
-        if self.sink.held.is_some() {
-            return;
-        }
-        let leg = self.selected_leg();
-        let theirs = self.legs[leg].commands.as_deref().and_then(Object::parse).unwrap_or_default();
-        let commands = command::list(&self.menu, theirs.get("availableCommands"));
-        let kind = ("sessionUpdate", Some("\"available_commands_update\""));
-        let update = theirs.with(&[kind, ("availableCommands", Some(&commands))]);
-        self.show_text(&update);
-    }
-
-    /// The result that opens the thread in the editor.
-    pub(super) fn introduction(&mut self, session_id: Option<&str>) -> String {
-        let (modes, models, mode) = self
-            .selector(|selector| (selector.modes(), selector.models(), selector.current_mode()));
-        (self.shown.options, self.shown.mode) = (self.render_options(), mode);
-        self.shown.modes = modes.clone().unwrap_or_default();
-        let agent_result = self.shown.agent_result.take().unwrap_or_default();
-        Object::parse(&agent_result).unwrap_or_default().with(&[
-            ("sessionId", session_id),
-            ("modes", modes.as_deref()),
-            ("models", models.as_deref()),
-            ("configOptions", Some(&self.shown.options)),
-        ])
     }
 }

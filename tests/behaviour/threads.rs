@@ -64,6 +64,26 @@ fn a_thread_loaded_during_its_turn_shows_each_word_once() {
 }
 
 #[test]
+fn a_load_that_is_only_spelled_differently_keeps_the_turn_and_the_agents_session() {
+    let rig = forgetful_agent();
+    let thread = rig.thread();
+    // The Rust SDK, and so Zed, puts a load's members in another order than a new session's.
+    let load = |cwd| {
+        let params = json!({
+            "mcpServers": [], "cwd": cwd, "additionalDirectories": [], "sessionId": thread.id,
+            "_meta": {"traceparent": "00-1-2-01"},
+        });
+        thread.editor.request("session/load", params)
+    };
+    let turn = thread.turn("ash", "Hello");
+    load(rig.cwd()).result();
+    assert_has(load(rig.folder("other")).error(), &["running a turn"]);
+    turn.finish("One");
+    load(rig.cwd()).result();
+    assert_eq!(thread.turn("ash", "Again").texts(), ["Again"]);
+}
+
+#[test]
 fn a_thread_with_no_prompt_loads_but_is_not_listed() {
     let thread = forgetful_agent().thread().reopened();
     assert_eq!(thread.editor.call("session/list", json!({}))["sessions"], json!([]));

@@ -1,0 +1,91 @@
+//! Keeps the editor's selectors and slash commands up to date.
+
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::State;
+use crate::route::{command, selector};
+use crate::wire::json::{self, Object};
+
+/// What the editor was last told.
+#[derive(Default)]
+pub struct Shown {
+    options: String,
+    mode: Option<String>,
+    /// The ids of the `modes` that it was given, which no update can change.
+    modes: Vec<String>,
+    pub has_plan: bool,
+    /// The default agent's answer to `session/new`, if it came before ours.
+    pub agent_result: Option<String>,
+    /// Until then, choices are the editor's saved ones; each of these has been replayed.
+    pub replay: Option<(Instant, Vec<String>)>,
+}
+
+impl State {
+    fn render_options(&mut self) -> String {
+        let booleans = self.services.client.takes_boolean_options();
+        self.selector(|selector| selector.config_options(booleans))
+    }
+
+    /// Brings both forms of the selector up to date.
+    pub(super) fn show_options(&mut self) {
+        if self.sink.held.is_some() {
+            return;
+        }
+        let options = self.render_options();
+        if options != self.shown.options {
+            self.show_text(&json::object([
+                ("sessionUpdate", "\"config_option_update\""),
+                ("configOptions", &options),
+            ]));
+            self.shown.options = options;
+        }
+        self.show_mode();
+    }
+
+    /// The result of `session/set_config_option`, which takes the place of an update.
+    pub(super) fn options_result(&mut self) -> String {
+        self.shown.options = self.render_options();
+        self.show_mode();
+        json::object([("configOptions", self.shown.options.as_str())])
+    }
+
+    fn show_mode(&mut self) {
+        let mode = self.selector(|selector| selector.current_mode());
+        let is_listed = mode.as_ref().is_some_and(|mode| self.shown.modes.contains(mode));
+        if is_listed && mode != self.shown.mode {
+            self.show_text(
+                &json!({"sessionUpdate": "current_mode_update", "currentModeId": mode}).to_string(),
+            );
+            self.shown.mode = mode;
+        }
+    }
+
+    pub(super) fn show_commands(&mut self) {
+        if self.sink.held.is_some() {
+            return;
+        }
+        let leg = self.selected_leg();
+        let theirs = self.legs[leg].commands.as_deref().and_then(Object::parse).unwrap_or_default();
+        let commands = command::list(&self.menu, theirs.get("availableCommands"));
+        let kind = ("sessionUpdate", Some("\"available_commands_update\""));
+        let update = theirs.with(&[kind, ("availableCommands", Some(&commands))]);
+        self.show_text(&update);
+    }
+
+    /// The result that opens the thread in the editor.
+    pub(super) fn introduction(&mut self, session_id: Option<&str>) -> String {
+        let (modes, models, mode) = self
+            .selector(|selector| (selector.modes(), selector.models(), selector.current_mode()));
+        (self.shown.options, self.shown.mode) = (self.render_options(), mode);
+        let state = modes.as_deref().and_then(Object::parse).unwrap_or_default();
+        self.shown.modes = selector::listed(&state, "availableModes", "id");
+        let agent_result = self.shown.agent_result.take().unwrap_or_default();
+        Object::parse(&agent_result).unwrap_or_default().with(&[
+            ("sessionId", session_id),
+            ("modes", modes.as_deref()),
+            ("models", models.as_deref()),
+            ("configOptions", Some(&self.shown.options)),
+        ])
+    }
+}
