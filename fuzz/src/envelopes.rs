@@ -7,6 +7,7 @@ use acp_switchboard::wire::{Frame, Frames, Message};
 use acp_switchboard_fuzz::object_on_one_line;
 use futures::FutureExt;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 /// The least that a config allows, so that inputs can exceed it.
 const MESSAGE_SIZE: usize = 1024;
@@ -85,9 +86,11 @@ fn check_parts(message: &Message, value: &Value) {
 }
 
 fn check_object(line: &str, value: Option<&Value>) {
-    let Some(object) = Object::parse(line) else {
-        return assert!(!value.is_some_and(Value::is_object), "not parsed: {line}");
-    };
+    let is_json = serde_json::from_str::<&RawValue>(line).is_ok();
+    let starts = |bracket| is_json && line.trim_start().starts_with(bracket);
+    assert_eq!(json::array(line).is_some(), starts('['), "{line}");
+    assert_eq!(Object::parse(line).is_some(), starts('{'), "{line}");
+    let Some(object) = Object::parse(line) else { return };
     object_on_one_line(object.text());
     let edited = object.with(&[("id", Some("7")), ("params", None)]);
     object_on_one_line(&edited);

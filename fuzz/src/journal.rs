@@ -6,7 +6,8 @@ use std::fs;
 use std::io;
 use std::sync::LazyLock;
 
-use acp_switchboard::transcript::{Journal, Outcome, Query, Record, Store, StoreError, export};
+use acp_switchboard::transcript::{Journal, Origin, Outcome, Query, Record, Store, StoreError, export};
+use acp_switchboard::wire::Buffer;
 use acp_switchboard::wire::json::Object;
 use acp_switchboard_fuzz::object_on_one_line;
 use pulldown_cmark::{Event, Options, Parser, Tag};
@@ -88,7 +89,8 @@ fn check_handover(journal: &Journal, agent: &str, budget: usize) {
 /// Whatever damage comes before it.
 fn check_that_a_turn_is_kept(mut journal: Journal, store: &Store) {
     journal.append(Record::Attempt { agent: "claude", mode: "plan", caught_up: true });
-    journal.append_update(Some("claude"), &Object::parse(REPLY).unwrap());
+    let origin = Origin { agent: Some("claude"), child: None };
+    journal.append_update(origin, &Object::parse(REPLY).unwrap(), Buffer::default());
     journal.append(Record::End { outcome: Outcome::Stopped("end_turn"), heard: true });
     let before_writing = replay(&journal);
     journal.flush();

@@ -99,6 +99,7 @@ impl Connection {
         let (connection, peer, work) = (self.clone(), process.peer.clone(), Work::new(&process));
         responder.relay(
             &Message::parse(&line).unwrap_or_default(),
+            &[],
             &peer,
             move |responder, reply| {
                 let _work = work;

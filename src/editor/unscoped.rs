@@ -81,6 +81,7 @@ impl Connection {
                     let peer = process.peer.clone();
                     responder.relay(
                         &Message::parse(&line).unwrap_or_default(),
+                        &[],
                         &peer,
                         move |responder, reply| {
                             drop(process);
@@ -132,6 +133,7 @@ impl Host for Connection {
         match responder {
             Some(responder) => drop(responder.relay(
                 &Message::parse(&line).unwrap_or_default(),
+                &[],
                 &self.editor,
                 Responder::forward,
             )),

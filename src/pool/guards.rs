@@ -11,7 +11,7 @@ pub struct Hold(Arc<Process>);
 impl Hold {
     pub fn new(process: Arc<Process>) -> Self {
         process.usage.lock().holds += 1;
-        process.usage_changed.notify_one();
+        process.holds_changed.notify_one();
         process.usage_changed();
         Self(process)
     }
@@ -28,7 +28,7 @@ impl Deref for Hold {
 impl Drop for Hold {
     fn drop(&mut self) {
         self.usage.lock().holds -= 1;
-        self.usage_changed.notify_one();
+        self.holds_changed.notify_one();
         self.usage_changed();
     }
 }
@@ -66,7 +66,7 @@ impl Drop for Opening {
         let mut usage = self.0.usage.lock();
         usage.opening.retain(|listener| !Arc::ptr_eq(listener, &self.1));
         if usage.opening.is_empty() {
-            usage.early = Vec::new();
+            (usage.early, usage.early_bytes) = (Vec::new(), 0);
         }
     }
 }

@@ -42,7 +42,7 @@ pub struct Process {
     pub(super) child: Arc<dyn Child>,
     pub(super) introduced: OnceLock<(Hello, Arc<Profile>)>,
     pub(super) usage: Mutex<Usage>,
-    pub(super) usage_changed: Notify,
+    pub(super) holds_changed: Notify,
     /// Cancelled to stop the process.
     pub(super) stop: CancellationToken,
     /// Cancelled once nothing of it is left.
@@ -57,6 +57,7 @@ pub(super) struct Usage {
     pub opening: Vec<Arc<dyn Listener>>,
     /// Notifications for sessions that the agent has not named yet.
     pub early: Vec<(String, String)>,
+    pub early_bytes: usize,
     /// Sessions whose `session/close` is unanswered.
     closing: BTreeMap<String, CancellationToken>,
     pub holds: usize,
@@ -167,6 +168,7 @@ impl Process {
         let mut usage = self.usage.lock();
         usage.listeners.insert(session.to_owned(), listener.clone());
         let early: Vec<_> = usage.early.extract_if(.., |(id, _)| id == session).collect();
+        usage.early_bytes -= early.iter().map(|(_, line)| line.len()).sum::<usize>();
         drop(usage);
         for message in early.iter().filter_map(|(_, line)| Message::parse(line)) {
             listener.message(&message.method().unwrap_or_default(), &message, None);
@@ -262,8 +264,8 @@ impl Process {
         {
             return Some(only.clone());
         }
-        let kept: usize = usage.early.iter().map(|(_, line)| line.len()).sum();
-        if message.id().is_none() && kept < self.config.limits.queue_size {
+        if message.id().is_none() && usage.early_bytes < self.config.limits.queue_size {
+            usage.early_bytes += message.text().len();
             usage.early.push((session.to_owned(), message.text().to_owned()));
         }
         None

@@ -142,7 +142,7 @@ impl Slot {
             child: launched.child,
             introduced: OnceLock::new(),
             usage: Mutex::default(),
-            usage_changed: tokio::sync::Notify::new(),
+            holds_changed: tokio::sync::Notify::new(),
             stop: pool.closing.child_token(),
             reaped: tokio_util::sync::CancellationToken::new(),
         }));

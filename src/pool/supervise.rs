@@ -56,7 +56,7 @@ pub async fn run(
 /// Resolves once nothing has held the process for `limits.idle_process`.
 async fn idle(process: &Process) {
     loop {
-        let changed = process.usage_changed.notified();
+        let changed = process.holds_changed.notified();
         if process.usage.lock().holds > 0 {
             changed.await;
         } else if timeout(process.config.limits.idle_process, changed).await.is_err() {

@@ -14,12 +14,13 @@ use super::{State, Thread};
 use crate::leg::Trouble;
 use crate::pool::{Process, Work};
 use crate::route::failure::Signs;
-use crate::wire::Message;
 use crate::wire::json::Object;
+use crate::wire::{Buffer, Message, Reply};
 
 /// The user's prompt.
 pub struct Request<'r> {
     pub line: &'r str,
+    pub buffer: Buffer<'r>,
     /// The slices of `line` that are its id, its session id and its blocks.
     pub parts: [&'r str; 3],
     pub blocks: &'r [Object<'r>],
@@ -107,7 +108,7 @@ impl Thread {
         request: &Request<'_>,
         mode: &Mode,
         failover: Option<Failover<'_>>,
-    ) -> Result<oneshot::Receiver<String>, Trouble> {
+    ) -> Result<oneshot::Receiver<Reply>, Trouble> {
         let ceiling = self.with(|state| {
             if let Some(turn) = state.turn.as_mut().filter(|turn| turn.mode != mode.id) {
                 turn.mode.clone_from(&mode.id);

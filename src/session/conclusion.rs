@@ -13,25 +13,27 @@ use crate::normalize::Ending;
 use crate::pool::Process;
 use crate::route::failure::{Class, Failure};
 use crate::transcript::{Outcome, Record};
-use crate::wire::{Message, json};
+use crate::wire::Reply;
+use crate::wire::json::{self, Object};
 
 impl State {
     /// `reply` is `None` if the agent let the grace period pass. An attempt that
     /// `was_interrupted`, but not by a cancel, was silent for too long.
-    pub(super) fn conclude(&mut self, reply: Option<String>, was_interrupted: bool) -> Ended {
+    pub(super) fn conclude(&mut self, reply: Option<Reply>, was_interrupted: bool) -> Ended {
         let turn = self.turn.as_mut().expect("an attempt is part of a turn");
         let mut attempt = turn.attempt.take().expect("it was sent");
-        let (is_cancelled, mode) = (turn.cancel.is_cancelled(), turn.mode.clone());
+        let is_cancelled = turn.cancel.is_cancelled();
+        let patience = was_interrupted.then(|| self.menu.config.modes[&turn.mode].fallback_after);
         let (Source { leg, link, .. }, process) = (attempt.source, attempt.process.clone());
-        let line = reply.unwrap_or_default();
-        let response = Message::parse(&line).unwrap_or_default();
-        let result = response.root.object("result").unwrap_or_default();
+        let answer = reply.as_ref().map_or(Ok("null"), Reply::outcome);
+        let result =
+            answer.as_ref().ok().and_then(|result| Object::parse(result)).unwrap_or_default();
         let given = result.str("stopReason").unwrap_or_default();
 
-        let outcome = match response.outcome() {
+        let outcome = match answer {
             _ if is_cancelled => Ok("cancelled"),
             _ if was_interrupted => {
-                let limit = self.menu.config.modes[&mode].fallback_after.unwrap_or_default();
+                let limit = patience.flatten().unwrap_or_default();
                 let reason = format!("it sent nothing for {limit:?}");
                 Err(self.failed(leg, Failure { class: Class::Overload, reason, resets_at: None }))
             }
@@ -61,7 +63,7 @@ impl State {
             || (outcome.is_ok() && attempt.has_output);
         let is_empty = !std::mem::take(&mut attempt.has_output) && !attempt.is_command;
         drop(attempt);
-        if line.is_empty() {
+        if reply.is_none() {
             self.abandon(leg, &process);
         }
 
@@ -72,13 +74,10 @@ impl State {
                 if ending == Ending::Finished {
                     process.proved_healthy();
                 }
-                Ended::Answered(match (response.root.get("result"), response.id()) {
-                    (Some(_), Some(id)) if given == reason => {
-                        let id = json::span(&line, id);
-                        Answer::Agent(line, id)
-                    }
-                    _ => Answer::Own(result.with(&[("stopReason", Some(&json::encode(reason)))])),
-                })
+                let amended = (given != reason).then(|| {
+                    Answer::Own(result.with(&[("stopReason", Some(&json::encode(reason)))]))
+                });
+                Ended::Answered(amended.or(reply.map(Answer::Agent)).expect("it gave a reason"))
             }
             Err(failed) => {
                 let failed = self.noted(Failed { attempted: true, ..failed });

@@ -9,9 +9,9 @@ use serde_json::json;
 use super::children::Child;
 use super::{Services, State, View};
 use crate::normalize::{Assembler, Out};
-use crate::transcript::{Journal, text};
+use crate::transcript::{Journal, Origin, text};
 use crate::wire::json::{self, Object};
-use crate::wire::{Message, Peer, splice};
+use crate::wire::{Buffer, Message, Peer, splice};
 
 pub const ROOT: usize = 0;
 const ROW_BYTES: usize = 80;
@@ -47,9 +47,13 @@ pub struct Sink {
 
 impl Sink {
     pub fn send(&mut self, pieces: &[&str]) {
+        self.send_from(Buffer::default(), pieces);
+    }
+
+    pub fn send_from(&mut self, buffer: Buffer, pieces: &[&str]) {
         match &mut self.held {
             Some(held) => held.push(pieces.concat()),
-            None => self.editor.send(pieces),
+            None => self.editor.send_from(buffer, pieces),
         }
     }
 
@@ -59,10 +63,7 @@ impl Sink {
             Some((message, old)) => {
                 let pieces =
                     splice(message.text(), [(old, session), (message.update.text(), update)]);
-                match self.held {
-                    None => self.editor.send_from(message, &pieces),
-                    Some(_) => self.send(&pieces),
-                }
+                self.send_from(message.buffer, &pieces);
             }
             None => self.send(&[
                 r#"{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"#,
@@ -86,7 +87,8 @@ impl State {
     ) {
         let agent = leg.map(|leg| self.legs[leg].agent.name.as_str());
         let child = (feed != ROOT).then(|| self.feeds[feed].id.as_str());
-        self.sink.journal.append_relayed(agent, child, update, envelope);
+        let buffer = envelope.map(|message| message.buffer).unwrap_or_default();
+        self.sink.journal.append_update(Origin { agent, child }, update, buffer);
         self.show(feed, update, envelope);
         self.touch();
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{State, Thread};
 use crate::leg::{Leg, Link};
 use crate::wire::json::{self, Object};
-use crate::wire::{Message, Responder, RpcError};
+use crate::wire::{Message, Responder, RpcError, splice};
 
 impl Thread {
     /// Cancels the running turn and those that wait, or stops one subagent.
@@ -142,22 +142,20 @@ impl State {
         let untagged = tag.remove(&message.params);
         let params =
             untagged.as_deref().and_then(Object::parse).unwrap_or_else(|| message.params.clone());
-        let line =
-            message.root.with(&[("params", Some(&params.with(&[("sessionId", Some(&theirs))])))]);
-        let Some(responder) = responder else { return process.peer.send(&[&line]) };
+        let params = params.with(&[("sessionId", Some(&theirs))]);
+        let changes = [(message.params.text(), params.as_str())];
+        let Some(responder) = responder else {
+            return process.peer.send(&splice(message.text(), changes));
+        };
         let ours = message.params.raw("sessionId").unwrap_or_default().to_owned();
         let hold = crate::pool::Hold::new(Arc::clone(process));
-        responder.relay(
-            &Message::parse(&line).unwrap_or_default(),
-            &process.peer,
-            move |responder, reply| {
-                drop(hold);
-                match renamed(reply, &theirs, &ours).as_deref().and_then(Message::parse) {
-                    Some(renamed) => responder.forward(&renamed),
-                    None => responder.forward(reply),
-                }
-            },
-        );
+        responder.relay(message, &changes, &process.peer, move |responder, reply| {
+            drop(hold);
+            match renamed(reply, &theirs, &ours).as_deref().and_then(Message::parse) {
+                Some(renamed) => responder.forward(&renamed),
+                None => responder.forward(reply),
+            }
+        });
     }
 }
 

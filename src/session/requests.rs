@@ -51,13 +51,17 @@ impl State {
         if is_permission && self.attempt(source).is_some_and(|attempt| attempt.cancel_sent) {
             return responder.ok(CANCELLED);
         }
-        let (line, purpose) = match is_permission {
-            true => self.permission(source, message),
-            false => {
-                (self.for_editor(source, message), self.purpose(source, method, &message.params))
+        let (changes, purpose) = match is_permission {
+            true => {
+                let (params, purpose) = self.permission(source, &message.params);
+                (vec![(message.params.text(), params)], purpose)
             }
+            false => (
+                self.editor_ids(source, &message.params),
+                self.purpose(source, method, &message.params),
+            ),
         };
-        let Some(request) = Message::parse(&line) else { return };
+        let changes: Vec<_> = changes.iter().map(|(old, new)| (*old, new.as_str())).collect();
         let thread = self.thread.clone();
         let ticket = self.next_number();
         let kind = match purpose {
@@ -65,37 +69,42 @@ impl State {
             Purpose::CreateTerminal => AskKind::Terminal,
             _ => AskKind::Other,
         };
-        let sent = responder.relay(&request, &self.services.editor, move |responder, reply| {
-            let reworded = thread.upgrade().and_then(|thread| {
-                thread.with(|state| state.answered(source, ticket, purpose, reply))
+        let sent =
+            responder.relay(message, &changes, &self.services.editor, move |responder, reply| {
+                let reworded = thread.upgrade().and_then(|thread| {
+                    thread.with(|state| state.answered(source, ticket, purpose, reply))
+                });
+                match reworded {
+                    Some(error) => responder.fail(&error),
+                    None => responder.forward(reply),
+                }
             });
-            match reworded {
-                Some(error) => responder.fail(&error),
-                None => responder.forward(reply),
-            }
-        });
         if let Some((link, id)) = self.link(source).zip(sent) {
             link.asks.push(Ask { ticket, id, kind });
         }
     }
 
-    /// `message` with the editor's ids.
-    pub(super) fn for_editor(&self, source: Source, message: &Message) -> String {
-        let (feed, params) = (&self.feeds[source.feed], &message.params);
+    /// Each id in `params` that the editor knows by another, and that other, as JSON text.
+    pub(super) fn editor_ids<'p>(
+        &self,
+        source: Source,
+        params: &Object<'p>,
+    ) -> Vec<(&'p str, String)> {
+        let feed = &self.feeds[source.feed];
         let call =
             params.str("toolCallId").and_then(|id| feed.assembler.editor_id(source.link, &id));
-        let call = call.map(|id| json::encode(&id));
         let link = self.legs[source.leg].link.as_ref();
-        let elicitation = link.and_then(|link| elicitation_id(&link.process, params));
-        message.with_params(&[
-            ("sessionId", Some(&feed.id_json)),
-            ("toolCallId", call.as_deref().or(params.raw("toolCallId"))),
-            ("elicitationId", elicitation.as_deref().or(params.raw("elicitationId"))),
-        ])
+        let ids = [
+            ("sessionId", Some(feed.id_json.clone())),
+            ("toolCallId", call.map(|id| json::encode(&id))),
+            ("elicitationId", link.and_then(|link| elicitation_id(&link.process, params))),
+        ];
+        ids.into_iter().filter_map(|(key, id)| params.raw(key).zip(id)).collect()
     }
 
-    fn permission(&mut self, source: Source, message: &Message) -> (String, Purpose) {
-        let call = message.params.object("toolCall").unwrap_or_default();
+    /// The request's parameters as the editor gets them.
+    fn permission(&mut self, source: Source, given: &Object) -> (String, Purpose) {
+        let call = given.object("toolCall").unwrap_or_default();
         // An empty list would erase what the user is being asked to approve.
         let erases = self.legs[source.leg].agent.normalize && call.raw("content") == Some("[]");
         let mapped = match erases {
@@ -117,23 +126,18 @@ impl State {
         self.publish_all(source.feed, Some(source.leg), first);
 
         let feed = &mut self.feeds[source.feed];
-        let params = message
-            .params
+        let params = given
             .with(&[("sessionId", Some(&feed.id_json)), ("toolCall", Some(&permission.tool_call))]);
         let mut first = Out::new();
         let params = feed.view.permission(&Object::parse(&params).unwrap_or_default(), &mut first);
         self.write_fitted(source.feed, first);
 
-        let options =
-            message.params.array("options").into_iter().flatten().filter_map(Object::parse);
+        let options = given.array("options").into_iter().flatten().filter_map(Object::parse);
         let allowing = options
             .filter(|option| !option.str("kind").is_some_and(|kind| kind.starts_with("reject")));
         let allowing =
             allowing.filter_map(|option| Some(option.str("optionId")?.into_owned())).collect();
-        (
-            message.root.with(&[("params", Some(&params))]),
-            Purpose::Permission { call: permission.id, allowing },
-        )
+        (params, Purpose::Permission { call: permission.id, allowing })
     }
 
     fn purpose(&mut self, source: Source, method: &str, params: &Object) -> Purpose {

@@ -18,7 +18,7 @@ use crate::pool::{Process, Work};
 use crate::route::failure::Signs;
 use crate::transcript::{Handover, Record};
 use crate::wire::json;
-use crate::wire::{RpcError, splice};
+use crate::wire::{Reply, RpcError, splice};
 
 /// What a leg has missed.
 enum Catchup {
@@ -36,7 +36,7 @@ impl State {
         request: &Request,
         mode: &Mode,
         failover: Option<Failover>,
-    ) -> Result<oneshot::Receiver<String>, Trouble> {
+    ) -> Result<oneshot::Receiver<Reply>, Trouble> {
         let Some(link) = &self.legs[leg].link else { return Err(self.lost(leg)) };
         let (process, source) =
             (Arc::clone(&link.process), Source { leg, link: link.number, feed: ROOT });
@@ -101,14 +101,12 @@ impl State {
         let [old_id, old_session, old_blocks] = request.parts;
         let write = |id: &str| {
             let blocks = blocks.as_deref().unwrap_or(old_blocks);
-            process.peer.send(&splice(
-                request.line,
-                [(old_id, id), (old_session, &link.session_json), (old_blocks, blocks)],
-            ));
+            let changes = [(old_id, id), (old_session, &link.session_json), (old_blocks, blocks)];
+            process.peer.send_from(request.buffer, &splice(request.line, changes));
         };
         process
             .peer
-            .request_with(Some(old_id), write, |reply| drop(sender.send(reply.text().to_owned())));
+            .request_with(Some(old_id), write, |reply| drop(sender.send(Reply::new(reply))));
 
         if !left_out.is_empty() {
             self.notice(&format!(

@@ -18,14 +18,15 @@ use crate::normalize::id_digest;
 use crate::route::command::{Command, is_command};
 use crate::route::failure::{Class, Failure};
 use crate::transcript::{Lease, Outcome, Record, StoreError};
-use crate::wire::json::{self, Object};
-use crate::wire::{Message, Responder, RpcError};
+use crate::wire::json;
+use crate::wire::{Buffer, Kept, Message, Reply, Responder, RpcError};
 
 /// How often a lease that another switchboard is about to give up is asked for.
 const LEASE_POLL: Duration = Duration::from_millis(25);
 
 pub struct Prompt {
-    line: String,
+    line: Kept,
+    bytes: usize,
     /// Where its id, its session id and its blocks are.
     parts: [Range<usize>; 3],
     responder: Responder,
@@ -40,8 +41,7 @@ pub struct Running {
 }
 
 pub enum Answer {
-    /// The agent's whole response, and where its id is.
-    Agent(String, Range<usize>),
+    Agent(Reply),
     /// A result of our own.
     Own(String),
 }
@@ -68,7 +68,8 @@ impl Thread {
                 return responder.fail(&full);
             }
             state.queue.push_back(Prompt {
-                line: message.text().to_owned(),
+                line: message.keep(),
+                bytes: message.text().len(),
                 parts,
                 responder,
                 cancel,
@@ -90,8 +91,8 @@ impl Thread {
     }
 
     async fn drive(self: Arc<Self>) {
-        while let Some(Prompt { line, parts, responder, cancel }) = self.with(State::begin_turn) {
-            let parts = parts.map(|part| &line[part]);
+        while let Some(Prompt { line, parts, responder, cancel, .. }) = self.with(State::begin_turn)
+        {
             let answer = AssertUnwindSafe(self.turn(&line, parts, &cancel)).catch_unwind().await;
             let answer = answer
                 .unwrap_or_else(|_| Err(RpcError::internal("The turn met a bug; see the log")));
@@ -101,7 +102,7 @@ impl Thread {
                 state.touch();
             });
             match answer {
-                Ok(Answer::Agent(line, id)) => responder.forward_result(&line, &line[id]),
+                Ok(Answer::Agent(reply)) => responder.forward_result(reply),
                 Ok(Answer::Own(result)) => responder.ok(&result),
                 Err(error) => responder.fail(&error),
             }
@@ -111,20 +112,20 @@ impl Thread {
 
     async fn turn(
         self: &Arc<Self>,
-        line: &str,
-        parts @ [_, _, given]: [&str; 3],
+        line: &Kept,
+        parts: [Range<usize>; 3],
         cancel: &CancellationToken,
     ) -> Result<Answer, RpcError> {
-        let blocks =
-            json::array(given).and_then(|blocks| blocks.into_iter().map(Object::parse).collect());
-        let blocks: Vec<Object> = blocks
+        let (line, buffer) = (line.text(), line.buffer());
+        let parts @ [_, _, given] = parts.map(|part| &line[part]);
+        let blocks = json::objects(given)
             .ok_or_else(|| RpcError::invalid_params("`prompt` must be a list of content blocks"))?;
         let mut mode = self.selected_mode();
         let leased = self.lease(cancel).await;
         if cancel.is_cancelled() {
             if leased.is_ok() {
                 self.with(|state| {
-                    state.record_prompt(given);
+                    state.record_prompt(given, buffer);
                     state.end_unsent("cancelled");
                 });
             }
@@ -136,6 +137,7 @@ impl Thread {
         let command = Command::parse(&first_text, self.menu.has_selector());
         let mut request = Request {
             line,
+            buffer,
             parts,
             blocks: &blocks,
             first_text: None,
@@ -162,7 +164,7 @@ impl Thread {
             }
             None => {}
         }
-        self.with(|state| state.record_prompt(given));
+        self.with(|state| state.record_prompt(given, buffer));
         self.try_modes(&request, mode, is_aside).await
     }
 
@@ -267,7 +269,7 @@ impl State {
 
     fn begin_turn(&mut self) -> Option<Prompt> {
         let prompt = self.queue.pop_front()?;
-        self.waiting_bytes -= prompt.line.len();
+        self.waiting_bytes -= prompt.bytes;
         self.turn =
             Some(Running { cancel: prompt.cancel.clone(), mode: self.mode.clone(), attempt: None });
         if !std::mem::take(&mut self.timers.repeats).is_empty() || self.turns_seen == 0 {
@@ -304,15 +306,15 @@ impl State {
         }
     }
 
-    fn record_prompt(&mut self, blocks: &str) {
-        self.sink.journal.append(Record::Prompt { blocks });
+    fn record_prompt(&mut self, blocks: &str, buffer: Buffer) {
+        self.sink.journal.append_from(Record::Prompt { blocks }, buffer);
         self.turns_seen += 1;
         self.feeds[ROOT].assembler.begin_turn();
         self.touch();
     }
 
     fn answer_command(&mut self, blocks: &str, said: &str) {
-        self.record_prompt(blocks);
+        self.record_prompt(blocks, Buffer::default());
         self.show_options();
         self.say(said);
         self.end_unsent("end_turn");

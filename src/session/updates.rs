@@ -11,8 +11,8 @@ use super::{State, clean_title};
 use crate::leg::{Leg, Offer, Origin};
 use crate::normalize::{self, Out};
 use crate::transcript::{Record, is_handover};
-use crate::wire::Message;
 use crate::wire::json::{self, Object};
+use crate::wire::{Message, splice};
 
 impl State {
     pub(super) fn agent_update(&mut self, source: Source, message: &Message) {
@@ -63,8 +63,9 @@ impl State {
         if let Some(mode) = message.params.decode("currentModeId").filter(|_| source.feed == ROOT) {
             self.agent_changed_mode(source, &mode);
         }
-        let line = self.for_editor(source, message);
-        self.sink.send(&[&line]);
+        let ids = self.editor_ids(source, &message.params);
+        let ids = ids.iter().map(|(old, new)| (*old, new.as_str()));
+        self.sink.send_from(message.buffer, &splice(message.text(), ids));
     }
 
     /// Takes the updates that describe the session, and are merged with ours.

@@ -14,6 +14,7 @@ use crate::wire::json::{self, Object};
 pub const VERSION: u64 = 1;
 
 pub const UPDATE_START: &str = r#"{"update":"#;
+pub const PROMPT_START: &str = r#"{"prompt":"#;
 
 /// Something that happened to a thread. A turn is a `Prompt`, then `Attempt` to `End` once or more.
 #[derive(Clone, Debug)]
@@ -75,7 +76,11 @@ impl Record<'_> {
             Self::Leg { agent, session_id } => line.put("leg", agent).put("sessionId", session_id),
             Self::Options { agent, values } => line.put("options", values).put("agent", agent),
             Self::Title { text, by_user } => line.put("title", text).put("byUser", &by_user),
-            Self::Prompt { blocks } => line.raw("prompt", blocks).put("at", &at.as_microsecond()),
+            Self::Prompt { blocks } => {
+                out.extend_from_slice(PROMPT_START.as_bytes());
+                write_on_one_line(out, blocks);
+                return end_prompt(out, at);
+            }
             Self::Attempt { agent, mode, caught_up } => {
                 line.put("attempt", agent).put("mode", mode).put("caughtUp", &caught_up)
             }
@@ -90,6 +95,11 @@ impl Record<'_> {
     }
 }
 
+/// Writes the part of a prompt's line that follows its blocks.
+pub fn end_prompt(out: &mut Vec<u8>, at: Timestamp) {
+    Fields { out, separator: b',' }.put("at", &at.as_microsecond()).end();
+}
+
 pub fn write_header(out: &mut Vec<u8>, cwd: &Path, at: Timestamp) {
     Fields { out, separator: b'{' }
         .put("journal", &VERSION)
@@ -99,7 +109,7 @@ pub fn write_header(out: &mut Vec<u8>, cwd: &Path, at: Timestamp) {
 }
 
 /// Whose update it is: an agent's or else the switchboard's, in the thread or in a subagent session.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Origin<'a> {
     pub agent: Option<&'a str>,
     pub child: Option<&'a str>,
@@ -107,7 +117,7 @@ pub struct Origin<'a> {
 
 impl Origin<'_> {
     /// Writes the part of the line that follows the update itself.
-    pub fn write(self, out: &mut Vec<u8>) {
+    pub(super) fn write(self, out: &mut Vec<u8>) {
         let mut line = Fields { out, separator: b',' };
         for (key, value) in [("agent", self.agent), ("child", self.child)] {
             if let Some(value) = value {
@@ -133,16 +143,11 @@ struct Fields<'o> {
 }
 
 impl Fields<'_> {
-    fn raw(&mut self, key: &str, json: &str) -> &mut Self {
-        self.out.extend([std::mem::replace(&mut self.separator, b','), b'"']);
+    #[inline]
+    fn put(&mut self, key: &str, value: &(impl Serialize + ?Sized)) -> &mut Self {
+        self.out.extend_from_slice(&[std::mem::replace(&mut self.separator, b','), b'"']);
         self.out.extend_from_slice(key.as_bytes());
         self.out.extend_from_slice(b"\":");
-        write_on_one_line(self.out, json);
-        self
-    }
-
-    fn put(&mut self, key: &str, value: &(impl Serialize + ?Sized)) -> &mut Self {
-        self.raw(key, "");
         serde_json::to_writer(&mut *self.out, value).expect("records have only string keys");
         self
     }
@@ -162,7 +167,7 @@ pub enum Entry<'e, 'l> {
 /// Shows `line` to `visit`, unless it is damaged or of an unknown kind.
 pub fn decode<T>(line: &str, visit: impl FnOnce(Entry<'_, '_>) -> T) -> Option<T> {
     let (mut fields, mut update) = (Object::default(), Object::default());
-    json::parse_nested(line, &mut fields, &mut [("update", &mut update)]).ok()?;
+    json::parse_nested(line, &mut fields, &mut [("update", &mut update)])?;
     let (kind, value) = fields.members().next()?;
     let agent = fields.str("agent");
     if kind == "update" {

@@ -3,12 +3,12 @@
 use std::io;
 
 use bytes::Bytes;
-use serde_json::value::RawValue;
+
 use tokio::io::AsyncRead;
 
 use super::json::{self, Object};
 use super::lines::{Line, Lines};
-use super::{Message, RpcError};
+use super::{Buffer, Message, RpcError};
 
 const ENVELOPE_KEYS: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
 const ECHO_WORDS: [&str; 8] = ["sent", "send", "recv", "receiv", "->", "<-", "debug", "trace"];
@@ -75,7 +75,7 @@ impl Frames {
         if let Some(message) = &mut Message::parse(line)
             && is_valid(message)
         {
-            message.source = Some(source);
+            message.buffer = Buffer::of(source);
             return found(Frame::Message(message));
         }
         let line = line.trim_end();
@@ -122,10 +122,10 @@ fn salvage(line: &str, found: &mut impl FnMut(Frame)) {
     let (mut rest, mut saved, mut false_starts) = (line, false, 0);
     while let Some(start) = rest.find('{').filter(|_| false_starts < MAX_FALSE_STARTS) {
         rest = &rest[start..];
-        match serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>().next() {
-            Some(Ok(object)) => {
-                saved |= repair(object.get(), false_starts == 0, found);
-                rest = &rest[object.get().len()..];
+        match json::first_value(rest) {
+            Some(object) => {
+                saved |= repair(object, false_starts == 0, found);
+                rest = &rest[object.len()..];
             }
             _ if rest.contains(is_control) && repair(&escape_controls(rest), false, found) => {
                 return;

@@ -7,9 +7,10 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
-use serde::de::{DeserializeSeed, MapAccess, Visitor};
+use serde::de::Visitor;
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::value::RawValue;
+
+use super::scan;
 
 const USUAL_MEMBERS: usize = 8;
 /// A member costs several times its text in memory.
@@ -32,7 +33,7 @@ impl<'a> Object<'a> {
     /// `None` unless `text` is a valid JSON object.
     pub fn parse(text: &'a str) -> Option<Self> {
         let mut object = Self::default();
-        parse_nested(text, &mut object, &mut []).ok()?;
+        parse_nested(text, &mut object, &mut [])?;
         Some(object)
     }
 
@@ -110,8 +111,28 @@ pub fn string(json: &str) -> Option<Cow<'_, str>> {
 
 /// The items of a JSON array, each as JSON text.
 pub fn array(json: &str) -> Option<Vec<&str>> {
-    let items: Vec<&RawValue> = serde_json::from_str(json).ok()?;
-    Some(items.into_iter().map(RawValue::get).collect())
+    items(json, |at| scan::value(json.as_bytes(), at).map(|end| (&json[at..end], end)))
+}
+
+/// The items of a JSON array, if all of them are objects.
+pub fn objects(json: &str) -> Option<Vec<Object<'_>>> {
+    items(json, |at| {
+        let mut object = Object::default();
+        read_object(json, at, &mut object, &mut []).map(|end| (object, end))
+    })
+}
+
+/// `item` reads the item at an offset, and tells where it ends.
+fn items<T>(json: &str, item: impl Fn(usize) -> Option<(T, usize)>) -> Option<Vec<T>> {
+    let mut items = Vec::new();
+    let keep = |at| item(at).map(|(item, end)| (items.push(item), end).1);
+    whole(json, |at| scan::entries(json.as_bytes(), at, *b"[]", keep))?;
+    Some(items)
+}
+
+/// The JSON value that `text` starts with.
+pub fn first_value(text: &str) -> Option<&str> {
+    Some(&text[..scan::value(text.as_bytes(), 0)?])
 }
 
 /// The JSON text at a dotted path in an object, unless it is absent, `null` or `false`.
@@ -171,71 +192,49 @@ pub type Child<'c, 'a> = (&'static str, &'c mut Object<'a>);
 
 /// Parses an object and a chain of objects nested in it, reading each byte once.
 ///
-/// Fails if one of the chain is present and is not an object.
+/// Fails if one of the chain is present and is not an object. What came before a fault is kept.
 pub fn parse_nested<'a>(
     text: &'a str,
     root: &mut Object<'a>,
     chain: &mut [Child<'_, 'a>],
-) -> serde_json::Result<()> {
-    let mut parser = serde_json::Deserializer::from_str(text);
-    Members { source: text, start: 0, into: root, chain }.deserialize(&mut parser)?;
-    parser.end()
+) -> Option<()> {
+    whole(text, |at| read_object(text, at, root, chain))
 }
 
-struct Members<'s, 'c, 'a> {
-    source: &'a str,
-    /// An offset with no brace between it and the object's own.
+/// Succeeds if `read` passes all of `text` but the white space around it.
+fn whole(text: &str, read: impl FnOnce(usize) -> Option<usize>) -> Option<()> {
+    let json = text.as_bytes();
+    (scan::space(json, read(scan::space(json, 0))?) == json.len()).then_some(())
+}
+
+fn read_object<'a>(
+    text: &'a str,
     start: usize,
-    into: &'s mut Object<'a>,
-    chain: &'s mut [Child<'c, 'a>],
-}
-
-impl<'a> DeserializeSeed<'a> for Members<'_, '_, 'a> {
-    type Value = &'a str;
-
-    fn deserialize<D: Deserializer<'a>>(self, parser: D) -> Result<&'a str, D::Error> {
-        parser.deserialize_map(self)
-    }
-}
-
-impl<'a> Visitor<'a> for Members<'_, '_, 'a> {
-    type Value = &'a str;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("an object")
-    }
-
-    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<&'a str, M::Error> {
-        let Self { source, start, into, chain } = self;
-        // serde reports no offsets, so the braces are found from the slices that it lends.
-        let next = |byte, from: usize| {
-            from + source.as_bytes()[from..].iter().position(|b| *b == byte).unwrap_or(0)
+    into: &mut Object<'a>,
+    chain: &mut [Child<'_, 'a>],
+) -> Option<usize> {
+    let json = text.as_bytes();
+    into.members = Vec::with_capacity(USUAL_MEMBERS);
+    // Of a repeated key the last wins, also for what is nested in it.
+    chain.iter_mut().for_each(|(_, nested)| **nested = Object::default());
+    let end = scan::entries(json, start, *b"{}", |at| {
+        let key = scan::key(json, at)?;
+        let name = match key.has_escapes {
+            true => string(&text[at..key.end])?,
+            false => Cow::Borrowed(&text[at + 1..key.end - 1]),
         };
-        let open = next(b'{', start);
-        let mut read = open;
-        into.members = Vec::with_capacity(USUAL_MEMBERS);
-        // Of a repeated key the last wins, also for what is nested in it.
-        chain.iter_mut().for_each(|(_, nested)| **nested = Object::default());
-        while let Some(Key(name)) = map.next_key()? {
-            let value = match chain.split_first_mut() {
-                Some(((wanted, into), chain)) if *wanted == name => {
-                    map.next_value_seed(Members { source, start: read + 1, into, chain })?
-                }
-                _ => map.next_value::<&RawValue>()?.get(),
-            };
-            if into.members.len() == MAX_MEMBERS {
-                return Err(serde::de::Error::custom("too many members"));
+        let end = match chain.split_first_mut() {
+            Some(((wanted, into), chain)) if *wanted == name => {
+                read_object(text, key.value, into, chain)?
             }
-            read = span(source, value).end;
-            into.members.push((name, value));
-        }
-        into.text = &source[open..=next(b'}', read)];
-        Ok(into.text)
-    }
+            _ => scan::value(json, key.value)?,
+        };
+        into.members.push((name, &text[key.value..end]));
+        (into.members.len() <= MAX_MEMBERS).then_some(end)
+    })?;
+    into.text = &text[start..end];
+    Some(end)
 }
-
-#[derive(Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// A string read as bytes, which is how serde_json lets a lone surrogate through.
 struct Text(Cow<'static, str>);
@@ -293,6 +292,11 @@ mod tests {
     fn a_lone_surrogate_costs_only_itself() {
         let text = string(r#""a\ud83db\n""#).unwrap();
         assert!(text.starts_with("a\u{fffd}") && text.ends_with("b\n"), "{text:?}");
+    }
+
+    #[test]
+    fn a_lone_surrogate_in_a_key_does_not_cost_the_object() {
+        assert_eq!(Object::parse(r#"{"\ud83d":1,"a":2}"#).unwrap().raw("a"), Some("2"));
     }
 
     #[test]

@@ -34,10 +34,11 @@ impl Peer {
         loop {
             self.reserve().await;
             let more = frames.fill(&mut input).await?;
-            // Reading goes on to the end of a line, so that a large one arrives as the last leaves.
-            if let Some(downstream) = downstream
+            if !frames.has_line() {
+                // A large line is read while the last one is written, so that both ends keep busy.
+                tokio::task::yield_now().await;
+            } else if let Some(downstream) = downstream
                 .filter(|downstream| downstream.queued() > BATCH_BYTES || !downstream.has_room())
-                && frames.has_line()
             {
                 tokio::task::yield_now().await;
                 downstream.room().await;

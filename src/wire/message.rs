@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use bytes::Bytes;
 use smallvec::SmallVec;
 
-use super::RpcError;
 use super::json::{self, Object};
+use super::{Buffer, Kept, RpcError};
 
 #[derive(Debug, Default)]
 pub struct Message<'a> {
@@ -15,8 +14,7 @@ pub struct Message<'a> {
     pub params: Object<'a>,
     /// `params.update`, opened in the same pass because nearly all traffic is in it.
     pub update: Object<'a>,
-    /// The line as it was read.
-    pub(super) source: Option<&'a Bytes>,
+    pub buffer: Buffer<'a>,
 }
 
 impl<'a> Message<'a> {
@@ -32,7 +30,7 @@ impl<'a> Message<'a> {
             update: params.object("update").unwrap_or_default(),
             root,
             params,
-            source: None,
+            buffer: Buffer::default(),
         })
     }
 
@@ -45,19 +43,15 @@ impl<'a> Message<'a> {
 
     fn read(&mut self, line: &'a str) -> bool {
         let chain = &mut [("params", &mut self.params), ("update", &mut self.update)];
-        json::parse_nested(line, &mut self.root, chain).is_ok()
+        json::parse_nested(line, &mut self.root, chain).is_some()
     }
 
     pub fn text(&self) -> &'a str {
         self.root.text()
     }
 
-    /// `part` as bytes that can be kept: shared if it is a slice of this message, else copied.
-    pub fn share(&self, part: &str) -> Bytes {
-        match self.source.filter(|source| source.as_ptr_range().contains(&part.as_ptr())) {
-            Some(source) => source.slice_ref(part.as_bytes()),
-            None => Bytes::copy_from_slice(part.as_bytes()),
-        }
+    pub fn keep(&self) -> Kept {
+        Kept::new(self.text(), self.buffer)
     }
 
     /// The id as JSON text, so that a string stays a string.
@@ -87,10 +81,11 @@ impl<'a> Message<'a> {
 }
 
 /// The pieces of `text` with some of its own slices, which do not overlap, replaced.
-pub fn splice<'t, const N: usize>(
+pub fn splice<'t>(
     text: &'t str,
-    mut replacements: [(&'t str, &'t str); N],
+    replacements: impl IntoIterator<Item = (&'t str, &'t str)>,
 ) -> SmallVec<[&'t str; 8]> {
+    let mut replacements: SmallVec<[_; 4]> = replacements.into_iter().collect();
     replacements.sort_unstable_by_key(|(old, _)| old.as_ptr());
     let mut pieces = SmallVec::new();
     let mut done = 0;

@@ -1,5 +1,6 @@
 //! Lines, envelopes and request tables. Knows JSON-RPC, not ACP.
 
+mod buffer;
 mod error;
 mod frames;
 pub mod json;
@@ -10,12 +11,16 @@ mod outbox;
 mod peer;
 #[cfg(unix)]
 pub mod pipe;
+mod reply;
 mod responder;
+mod scan;
 pub mod stdio;
 
+pub use buffer::{Buffer, Kept};
 pub use error::RpcError;
 pub use frames::{Frame, Frames};
 pub use listen::Handler;
 pub use message::{Message, splice};
 pub use peer::{Capacity, Peer, RequestId, Tap};
+pub use reply::Reply;
 pub use responder::Responder;

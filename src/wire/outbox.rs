@@ -7,8 +7,11 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::Notify;
 
+use super::Buffer;
+
 /// A buffer that grew past this is freed, not reused.
 const KEPT_CAPACITY: usize = 256 << 10;
+const LINE_END: usize = 256;
 
 #[derive(Default)]
 pub struct Outbox {
@@ -29,36 +32,29 @@ struct Queue {
 
 impl Outbox {
     /// Queues one line. Senders keep the queue bounded, with [`Self::len`] or [`Self::below`].
-    pub fn push(&self, pieces: &[&str]) {
-        let mut queue = self.queue.lock();
+    pub fn push(&self, pieces: &[&str], buffer: Buffer) {
+        let queue = &mut *self.queue.lock();
         if queue.closed {
             return;
         }
         if queue.waiting.is_empty() {
             self.filled.notify_one();
         }
-        let length = pieces.iter().map(|piece| piece.len()).sum::<usize>() + 1;
-        queue.bytes += length;
-        queue.waiting.reserve(length);
         for piece in pieces {
-            queue.waiting.extend_from_slice(piece.as_bytes());
-        }
-        queue.waiting.push(b'\n');
-    }
-
-    /// Queues one line without copying it.
-    pub fn push_shared(&self, pieces: impl Iterator<Item = Bytes>) {
-        let mut queue = self.queue.lock();
-        if !queue.closed {
-            let earlier = std::mem::take(&mut queue.waiting);
-            queue.shared.push(earlier.into());
-            for piece in pieces {
-                queue.bytes += piece.len();
-                queue.shared.push(piece);
+            queue.bytes += piece.len();
+            match buffer.share(piece) {
+                Some(piece) => {
+                    queue.shared.extend([std::mem::take(&mut queue.waiting).into(), piece])
+                }
+                None => {
+                    // With room for the line's end, so that a large piece is not moved for it.
+                    queue.waiting.reserve(piece.len() + LINE_END);
+                    queue.waiting.extend_from_slice(piece.as_bytes());
+                }
             }
         }
-        drop(queue);
-        self.push(&[]);
+        queue.bytes += 1;
+        queue.waiting.push(b'\n');
     }
 
     pub fn len(&self) -> usize {

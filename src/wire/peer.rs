@@ -8,9 +8,7 @@ use tokio::io::AsyncWrite;
 use tokio::sync::{Notify, oneshot};
 
 use super::outbox::Outbox;
-use super::{Message, RpcError, json, splice};
-
-const SHARED_BYTES: usize = 128 << 10;
+use super::{Buffer, Message, RpcError, json};
 
 /// The id of a request that we sent. JetBrains takes only 32-bit integers.
 pub type RequestId = i32;
@@ -72,18 +70,15 @@ impl Peer {
 
     /// Sends the line that `pieces` make up.
     pub fn send(&self, pieces: &[&str]) {
+        self.send_from(Buffer::default(), pieces);
+    }
+
+    /// Like [`Self::send`], but large pieces that lie in `buffer` are not copied.
+    pub fn send_from(&self, buffer: Buffer, pieces: &[&str]) {
         if let Some(tap) = &self.tap {
             tap.sent(&pieces.concat());
         }
-        self.outbox.push(pieces);
-    }
-
-    /// Sends a line that is mostly made of `message`, without copying it if it is large.
-    pub fn send_from(&self, message: &Message, pieces: &[&str]) {
-        if message.text().len() < SHARED_BYTES || self.tap.is_some() {
-            return self.send(pieces);
-        }
-        self.outbox.push_shared(pieces.iter().map(|piece| message.share(piece)));
+        self.outbox.push(pieces, buffer);
     }
 
     pub fn notify(&self, method: &str, params: &str) {
@@ -98,7 +93,7 @@ impl Peer {
         self.outbox.below(self.capacity.queue_bytes).await;
     }
 
-    /// A full queue still has a reserve, of one message, for responses and cancels.
+    /// Past a full queue: the message that filled it, and one more for responses and cancels.
     pub(super) fn reserve_limit(&self) -> usize {
         self.capacity.queue_bytes + 2 * self.capacity.message_bytes
     }
@@ -142,7 +137,8 @@ impl Peer {
     }
 
     /// Sends a request, which `write` gets the id for. `on_reply` runs as the response is read,
-    /// before any later message; it gets an error if the connection is closed first.
+    /// before any later message; it gets an error if the connection closes first. Ask
+    /// [`Self::refusal`] before: on a closed connection `on_reply` is only dropped.
     pub fn request_with(
         &self,
         origin: Option<&str>,
@@ -159,20 +155,6 @@ impl Peer {
         drop(tables);
         write(&id.to_string());
         id
-    }
-
-    /// Sends `request`, which came from another connection, under an id of ours.
-    pub fn pass(
-        &self,
-        request: &Message,
-        on_reply: impl FnOnce(&Message) + Send + 'static,
-    ) -> RequestId {
-        let old = request.id().expect("a request has an id");
-        self.request_with(
-            Some(old),
-            |id| self.send_from(request, &splice(request.text(), [(old, id)])),
-            on_reply,
-        )
     }
 
     /// Sends a request of our own at once, and resolves to its result as JSON text.

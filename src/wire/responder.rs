@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::json::Object;
-use super::{Message, Peer, RequestId, RpcError, splice};
+use super::{Buffer, Message, Peer, Reply, RequestId, RpcError, splice};
 
 /// Answering consumes it, and dropping it answers with an error: each request gets exactly one
 /// response.
@@ -74,20 +74,27 @@ impl Responder {
             ));
         }
         if let Some(id) = response.id() {
-            self.forward_result(response.text(), id);
+            self.answer_with(response.text(), id, response.buffer);
         }
     }
 
-    /// Answers with a response that is known to be well formed. `old_id` is a slice of it.
-    pub fn forward_result(mut self, response: &str, old_id: &str) {
-        let id = self.take_id();
-        self.peer.send(&splice(response, [(old_id, &id)]));
+    /// Answers with a reply that has a result, changing only its id.
+    pub fn forward_result(self, Reply { line, id, .. }: Reply) {
+        self.answer_with(&line, &line[id], Buffer::default());
     }
 
-    /// Sends `request` on to `target`, where a cancel follows it. `on_reply` gives the answer.
+    /// `old_id` is a slice of `response`.
+    fn answer_with(mut self, response: &str, old_id: &str, buffer: Buffer) {
+        let id = self.take_id();
+        self.peer.send_from(buffer, &splice(response, [(old_id, &*id)]));
+    }
+
+    /// Sends `request` on to `target` under an id of ours, with `changes` made as by [`splice`].
+    /// A cancel follows it there, and `on_reply` gives the answer.
     pub fn relay(
         self,
         request: &Message,
+        changes: &[(&str, &str)],
         target: &Arc<Peer>,
         on_reply: impl FnOnce(Responder, &Message) + Send + 'static,
     ) -> Option<RequestId> {
@@ -96,7 +103,12 @@ impl Responder {
             return None;
         }
         let (source, source_id) = (self.peer.clone(), self.id.clone());
-        let id = target.pass(request, move |response| on_reply(self, response));
+        let old = request.id().expect("a request has an id");
+        let write = |id: &str| {
+            let changes = changes.iter().copied().chain([(old, id)]);
+            target.send_from(request.buffer, &splice(request.text(), changes));
+        };
+        let id = target.request_with(Some(old), write, move |response| on_reply(self, response));
         let target = Arc::downgrade(target);
         if let Some(slot) = source.tables.lock().received.get_mut(&source_id) {
             *slot =

@@ -101,12 +101,12 @@ fn a_flood_onto_a_full_disk_keeps_the_users_words_and_marks_the_gap() {
 }
 
 #[test]
-fn large_updates_written_on_another_thread_stay_in_order_even_on_a_full_disk() {
+fn large_lines_written_on_another_thread_stay_in_order_even_on_a_full_disk() {
     let large = "x".repeat(1 << 20);
-    let expected = ["go", "before", &large, "after"];
+    let expected = [&large, "before", &large, "after"];
     let stream = |store: &Store, id| {
         let mut journal = create(store, id);
-        journal.ask("go");
+        journal.ask(expected[0]);
         expected[1..].iter().for_each(|title| journal.send("a", call("c", title, "completed")));
         assert!(journal.words() == expected);
         journal.flush();

@@ -62,7 +62,7 @@ fn nobody_misses_the_switchboards_own_commands() {
     let mut journal = thread();
     journal.turn("a", "one", "1");
     journal.ask("/switchboard");
-    journal.append_update(None, &Object::parse(&chunk("Mode: a").to_string()).unwrap());
+    journal.record(Origin::default(), &chunk("Mode: a").to_string());
     journal.finish();
     journal.ask("two");
     assert!(journal.missed("a").is_none());

@@ -7,7 +7,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Journal, Outcome, Record, Store};
+use super::{Journal, Origin, Outcome, Record, Store};
+use crate::wire::Buffer;
 use crate::wire::json::Object;
 
 /// Runs a test on the simulated disk and on a real one.
@@ -29,11 +30,17 @@ fn call(id: &str, title: &str, status: &str) -> Value {
     json!({ "sessionUpdate": "tool_call", "toolCallId": id, "title": title, "status": status })
 }
 
+/// Lends `text` from a buffer that can be shared, as a reader does.
+fn as_read(text: &str, take: impl FnOnce(&str, Buffer)) {
+    let bytes = text.to_owned().into();
+    take(str::from_utf8(bytes::Bytes::as_ref(&bytes)).unwrap(), Buffer::of(&bytes));
+}
+
 impl Journal {
     fn ask(&mut self, words: &str) {
         self.lease().unwrap();
         let blocks = json!([{ "type": "text", "text": words }]).to_string();
-        self.append(Record::Prompt { blocks: &blocks });
+        as_read(&blocks, |blocks, buffer| self.append_from(Record::Prompt { blocks }, buffer));
     }
 
     fn begin(&mut self, agent: &str, caught_up: bool) {
@@ -44,7 +51,13 @@ impl Journal {
     }
 
     fn send(&mut self, agent: &str, update: Value) {
-        self.append_update(Some(agent), &Object::parse(&update.to_string()).unwrap());
+        self.record(Origin { agent: Some(agent), child: None }, &update.to_string());
+    }
+
+    fn record(&mut self, origin: Origin, update: &str) {
+        as_read(update, |update, buffer| {
+            self.append_update(origin, &Object::parse(update).unwrap(), buffer)
+        });
     }
 
     fn finish(&mut self) {

@@ -3,7 +3,7 @@ use super::*;
 fn replayed(sent: &[(&str, &str)]) -> Vec<String> {
     let mut journal = create(&Store::in_memory(), "t");
     for (agent, update) in sent {
-        journal.append_update(Some(agent), &Object::parse(update).unwrap());
+        journal.record(Origin { agent: Some(agent), child: None }, update);
     }
     journal.replay().map(|item| item.unwrap().update).collect()
 }
@@ -62,7 +62,7 @@ fn what_a_kill_left_open_is_closed_but_a_running_turn_is_not() {
         json!({ "sessionUpdate": "subagent_update", "sessionId": "kid", "state": running }),
     );
     let nested = call("done", "grep", "pending").to_string();
-    journal.append_relayed(Some("a"), Some("kid"), &Object::parse(&nested).unwrap(), None);
+    journal.record(Origin { agent: Some("a"), child: Some("kid") }, &nested);
     journal.flush();
     assert_eq!(journal.updates().len(), 5);
 

@@ -5,7 +5,7 @@ use std::thread::{self, JoinHandle};
 
 use bytes::Bytes;
 
-use super::disk::{Appender, Lock};
+use crate::transcript::disk::{Appender, Lock};
 
 pub struct Overlapped {
     pub size: u64,

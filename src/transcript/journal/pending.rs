@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::record::{self, Origin, UPDATE_START};
+use crate::transcript::record::{self, Origin, UPDATE_START};
 use crate::wire::json::{self, Object};
 
 #[derive(Default)]

@@ -1,0 +1,179 @@
+//! Finds where JSON values end, and checks them on the way. Nothing is decoded.
+//!
+//! It accepts what `serde_json` can skip, to which the tests and the fuzzer hold it. The faster
+//! crates refuse lone surrogates or deep nesting, and a relay must pass both on.
+//!
+//! Each function takes the offset at which something starts, and gives the offset after it.
+
+use wide::u8x16;
+
+/// Where the value at `at` ends. It nests without recursion.
+#[inline(always)]
+pub fn value(json: &[u8], at: usize) -> Option<usize> {
+    match *json.get(at)? {
+        b'"' => rest_of_string(json, plain_text(json, at + 1)),
+        b'{' | b'[' => nested(json, at),
+        b't' => json[at..].starts_with(b"true").then_some(at + 4),
+        b'f' => json[at..].starts_with(b"false").then_some(at + 5),
+        b'n' => json[at..].starts_with(b"null").then_some(at + 4),
+        _ => number(json, at),
+    }
+}
+
+/// Passes an object or array that opens with `open`, in which `entry` passes each member or item.
+#[inline]
+pub fn entries(
+    json: &[u8],
+    at: usize,
+    [open, close]: [u8; 2],
+    mut entry: impl FnMut(usize) -> Option<usize>,
+) -> Option<usize> {
+    let mut at = mark(json, at, open)?;
+    if json.get(at) != Some(&close) {
+        at = space(json, entry(at)?);
+        while json.get(at) != Some(&close) {
+            at = space(json, entry(mark(json, at, b',')?)?);
+        }
+    }
+    Some(at + 1)
+}
+
+pub struct Key {
+    pub end: usize,
+    pub has_escapes: bool,
+    /// Where its value starts.
+    pub value: usize,
+}
+
+#[inline(always)]
+pub fn key(json: &[u8], at: usize) -> Option<Key> {
+    let plain = (json.get(at) == Some(&b'"')).then(|| plain_text(json, at + 1))?;
+    let end = rest_of_string(json, plain)?;
+    Some(Key { end, has_escapes: end > plain + 1, value: mark(json, space(json, end), b':')? })
+}
+
+#[inline]
+pub fn space(json: &[u8], mut at: usize) -> usize {
+    while let Some(b' ' | b'\n' | b'\r' | b'\t') = json.get(at) {
+        at += 1;
+    }
+    at
+}
+
+/// Passes `wanted` and the white space after it.
+#[inline]
+fn mark(json: &[u8], at: usize, wanted: u8) -> Option<usize> {
+    (json.get(at) == Some(&wanted)).then(|| space(json, at + 1))
+}
+
+fn nested(json: &[u8], mut at: usize) -> Option<usize> {
+    let mut closers = smallvec::SmallVec::<[u8; 16]>::new();
+    loop {
+        let mut is_first = false;
+        match *json.get(at)? {
+            open @ (b'{' | b'[') => {
+                closers.push(if open == b'{' { b'}' } else { b']' });
+                (at, is_first) = (at + 1, true);
+            }
+            _ => at = value(json, at)?,
+        }
+        let closer = loop {
+            let Some(&closer) = closers.last() else { return Some(at) };
+            at = space(json, at);
+            if json.get(at) != Some(&closer) {
+                break closer;
+            }
+            closers.pop();
+            (at, is_first) = (at + 1, false);
+        };
+        if !is_first {
+            at = mark(json, at, b',')?;
+        }
+        if closer == b'}' {
+            at = key(json, at)?.value;
+        }
+    }
+}
+
+/// Goes on from where a string's plain text stopped.
+#[inline(always)]
+fn rest_of_string(json: &[u8], at: usize) -> Option<usize> {
+    if json.get(at) == Some(&b'"') { Some(at + 1) } else { escaped_text(json, at) }
+}
+
+fn escaped_text(json: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        let escape = match json[at..] {
+            [b'"', ..] => return Some(at + 1),
+            [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
+            [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => 6,
+            _ => return None,
+        };
+        at = plain_text(json, at + escape);
+    }
+}
+
+/// Passes what a string holds as it is: all but quotes, backslashes and control characters.
+#[inline(always)]
+fn plain_text(json: &[u8], mut at: usize) -> usize {
+    let (blocks, rest) = json[at..].as_chunks();
+    for block in blocks {
+        let block = u8x16::from_array(*block);
+        let is = |byte| block.simd_eq(u8x16::splat(byte));
+        let is_control = block.min(u8x16::splat(b' ' - 1)).simd_eq(block);
+        match (is(b'"') | is(b'\\') | is_control).to_bitmask() {
+            0 => at += 16,
+            stops => return at + stops.trailing_zeros() as usize,
+        }
+    }
+    at + rest.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..b' ')).count()
+}
+
+fn number(json: &[u8], mut at: usize) -> Option<usize> {
+    let digits = |at: usize| {
+        let count = json.get(at..)?.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (count > 0).then_some(at + count)
+    };
+    at += usize::from(json[at] == b'-');
+    at = digits(at).filter(|end| json[at] != b'0' || *end == at + 1)?;
+    if json.get(at) == Some(&b'.') {
+        at = digits(at + 1)?;
+    }
+    if let Some(b'e' | b'E') = json.get(at) {
+        at = digits(at + 1 + usize::from(matches!(json.get(at + 1), Some(b'+' | b'-'))))?;
+    }
+    Some(at)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::de::IgnoredAny;
+
+    use super::*;
+
+    const SEED: &str = r#"{"a" : [1, -0.5e+3, true, null, {}, [ ], {"":false}],
+        "long text, so that it spans blocks": "é\n\"\\ \ud83d \u00e9 and some more words", "z":0}"#;
+
+    #[test]
+    fn it_accepts_just_what_serde_json_does() {
+        const BYTES: &[u8] = b"{}[]\",:\\u0019.-+eEtn \t\x1f\x7f";
+        let (mut random, mut accepted) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..50_000 {
+            let mut json = SEED.as_bytes().to_vec();
+            for _ in 0..random.usize(1..4) {
+                let (at, byte) = (random.usize(..json.len()), BYTES[random.usize(..BYTES.len())]);
+                match random.u8(..16) {
+                    0 => json.truncate(at + 4),
+                    1..6 => json.insert(at, byte),
+                    6..11 => json[at] = byte,
+                    _ => drop(json.remove(at)),
+                }
+            }
+            let end = value(&json, space(&json, 0)).map(|end| space(&json, end));
+            let is_valid = serde_json::from_slice::<IgnoredAny>(&json).is_ok();
+            assert_eq!(end == Some(json.len()), is_valid, "{}", json.escape_ascii());
+            accepted += usize::from(is_valid);
+        }
+        assert!((5000..45_000).contains(&accepted), "{accepted}");
+    }
+}
