@@ -40,6 +40,14 @@ pub struct Agent {
     pub accepts: Vec<Feature>,
 }
 
+impl Agent {
+    /// What is set on top of the inherited variables: the profile's, then its own, which win.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        let all = self.profile.iter().flat_map(|profile| &profile.env).chain(&self.env);
+        all.map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+}
+
 impl fmt::Debug for Agent {
     /// Leaves out arguments and the values of variables, which may be secrets.
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {

@@ -98,7 +98,7 @@ impl Connection {
             return Err(RpcError::internal(problem.unwrap_or_default()));
         };
         for agent in config.agents.values() {
-            self.secrets.learn_env(agent.env.iter().map(|(name, value)| (&**name, &**value)));
+            self.secrets.learn_env(agent.variables());
         }
         Ok((config, problem))
     }

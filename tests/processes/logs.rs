@@ -28,6 +28,13 @@ fn switchboards_share_a_private_log_that_stays_within_its_bound() {
 }
 
 #[test]
+fn a_key_in_a_profile_is_as_secret_as_an_agents_own() {
+    let stage = Stage::new("[profiles.mock]\nenv = { API_KEY = \"key-in-profile\" }");
+    let error = stage.editor().turn("crash").unwrap_err();
+    assert!(error.contains("the key [redacted] was refused"), "{error}");
+}
+
+#[test]
 fn an_editor_that_never_reads_stderr_holds_nothing_up() {
     let stage = Stage::new("");
     let mut editor = stage.editor_of(stage.command(BINARY).stderr(Stdio::piped()));

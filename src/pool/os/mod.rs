@@ -8,7 +8,6 @@ mod stderr;
 #[cfg(unix)]
 pub mod watchdog;
 
-use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -51,7 +50,7 @@ impl OsLauncher {
 
     /// The agent's command with its arguments and environment, and with inherited stdio.
     pub async fn command(&self, agent: &Agent) -> Result<Command, String> {
-        self.secrets.learn_env(agent.env.iter().map(|(name, value)| (&**name, &**value)));
+        self.secrets.learn_env(agent.variables());
         self.secrets.learn_args(&agent.args);
         let mut path = search_path(agent);
         let mut program = resolve(&path, &agent.command);
@@ -62,7 +61,7 @@ impl OsLauncher {
         }
         let program = program.map_err(|missing| self.redact(&explain(missing, agent)))?;
         let mut command = Command::new(program);
-        command.args(&agent.args).envs(environment(agent)).env("PATH", path.joined());
+        command.args(&agent.args).envs(agent.variables()).env("PATH", path.joined());
         // Else npm's `.cmd` shims would run a `node.exe` that lies in the project.
         #[cfg(windows)]
         command.env("NoDefaultCurrentDirectoryInExePath", "1");
@@ -133,20 +132,15 @@ impl Launcher for OsLauncher {
         let mut keys: Vec<_> = std::env::vars_os().map(|(name, _)| name).collect();
         keys.retain(|name| name.to_str().is_some_and(secrets::looks_secret));
         keys.sort();
-        let env: Vec<_> = environment(agent).collect();
+        let env: Vec<_> = agent.variables().collect();
         digest::short(format!("{:?}", (&agent.command, &agent.args, env, keys, files)), 16)
     }
 }
 
-/// What is set on top of the inherited variables. Later ones win.
-fn environment(agent: &Agent) -> impl Iterator<Item = (&String, &String)> {
-    agent.profile.iter().flat_map(|profile| &profile.env).chain(&agent.env)
-}
-
 fn search_path(agent: &Agent) -> SearchPath {
     let is_path = |name: &str| name == "PATH" || cfg!(windows) && name.eq_ignore_ascii_case("PATH");
-    match environment(agent).filter(|(name, _)| is_path(name)).last() {
-        Some((_, configured)) => SearchPath::new(&OsString::from(configured)),
+    match agent.variables().filter(|(name, _)| is_path(name)).last() {
+        Some((_, configured)) => SearchPath::new(configured.as_ref()),
         None => SearchPath::inherited(),
     }
 }
