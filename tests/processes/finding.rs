@@ -57,6 +57,15 @@ fn a_login_shell_that_hangs_leaves_the_usual_folders() {
 }
 
 #[test]
+fn an_agent_that_is_installed_after_the_error_needs_no_restart() {
+    let stage = Stage::with_command("my-agent", "");
+    let mut editor = stage.editor();
+    assert!(editor.turn("environment").unwrap_err().contains("Install it"));
+    stage.script(".opencode/bin/my-agent", &agent_script());
+    editor.turn("environment").unwrap();
+}
+
+#[test]
 fn nothing_in_the_project_is_run() {
     for (command, says) in
         [("planted", "not found"), ("./planted", "does not exist"), ("my-agent", "needs `planted`")]

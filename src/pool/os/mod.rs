@@ -32,8 +32,8 @@ pub struct OsLauncher {
     stop_grace: Duration,
     #[cfg(unix)]
     shell_timeout: Duration,
-    /// Where else to look when the editor's PATH falls short.
-    wider_path: Arc<OnceCell<SearchPath>>,
+    /// Asked for once, and only when the editor's PATH falls short.
+    shell_path: Arc<OnceCell<SearchPath>>,
 }
 
 impl OsLauncher {
@@ -44,7 +44,7 @@ impl OsLauncher {
             stop_grace: limits.stop_grace,
             #[cfg(unix)]
             shell_timeout: limits.shell_timeout,
-            wider_path: Arc::default(),
+            shell_path: Arc::default(),
         }
     }
 
@@ -56,7 +56,9 @@ impl OsLauncher {
         let mut program = resolve(&path, &agent.command);
         // To a shell, an empty PATH means the current folder.
         if path.is_empty() || matches!(program, Err(Missing::Command | Missing::Interpreter(_))) {
-            path.extend(self.wider_path.get_or_init(|| self.find_wider_path()).await);
+            path.extend(self.shell_path.get_or_init(|| self.ask_login_shell()).await);
+            // Read anew, since installing the missing agent may have made one of them.
+            path.extend(&SearchPath::usual());
             program = resolve(&path, &agent.command);
         }
         let program = program.map_err(|missing| self.redact(&explain(missing, agent)))?;
@@ -68,15 +70,13 @@ impl OsLauncher {
         Ok(command)
     }
 
-    async fn find_wider_path(&self) -> SearchPath {
-        let mut path = SearchPath::default();
+    async fn ask_login_shell(&self) -> SearchPath {
         #[cfg(unix)]
         match login_shell::path(&self.spawner, self.shell_timeout).await {
-            Ok(reported) => path.extend(&SearchPath::new(&reported)),
+            Ok(reported) => return SearchPath::new(&reported),
             Err(error) => tracing::warn!("the login shell did not report its PATH: {error}"),
         }
-        path.extend(&SearchPath::usual());
-        path
+        SearchPath::default()
     }
 
     async fn start(&self, agent: &Agent, cwd: &Path) -> Result<Launched, String> {
