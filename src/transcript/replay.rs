@@ -30,8 +30,9 @@ pub struct Replay {
 struct History {
     ready: VecDeque<Replayed>,
     prompts: usize,
-    /// The calls that have not ended, by session and id, each with its terminal.
-    open: IndexMap<(Option<String>, String), Option<String>>,
+    /// The calls that have not ended, by id, each with its terminal. ACP forbids inventing an
+    /// end for a subagent's calls, so these are only the thread's own.
+    open: IndexMap<String, Option<String>>,
     /// The subagents last reported as at work, by parent session and id.
     working: IndexSet<(Option<String>, String)>,
 }
@@ -73,8 +74,8 @@ impl History {
             Entry::Update { origin, update } => {
                 let child = origin.child.map(String::from);
                 match update.str("sessionUpdate").as_deref() {
-                    Some("tool_call") => self.track(&child, update, true),
-                    Some("tool_call_update") => self.track(&child, update, false),
+                    Some("tool_call") if child.is_none() => self.track(update, true),
+                    Some("tool_call_update") if child.is_none() => self.track(update, false),
                     Some("subagent_update") => _ = self.track_subagent(&child, update),
                     Some("user_message_chunk") if is_handover(update.text()) => return,
                     _ => {}
@@ -96,13 +97,12 @@ impl History {
         }
     }
 
-    fn track(&mut self, child: &Option<String>, update: &Object<'_>, starts: bool) {
+    fn track(&mut self, update: &Object<'_>, starts: bool) {
         let Some(id) = update.str("toolCallId") else { return };
-        let key = (child.clone(), id.into_owned());
         match update.str("status").as_deref() {
-            Some("completed" | "failed") => _ = self.open.swap_remove(&key),
+            Some("completed" | "failed") => _ = self.open.swap_remove(&*id),
             status if starts || status.is_some() => {
-                let terminal = self.open.entry(key).or_default();
+                let terminal = self.open.entry(id.into_owned()).or_default();
                 if starts && let Some(id) = terminal_id(update) {
                     *terminal = Some(id);
                 }
@@ -131,7 +131,7 @@ impl History {
     }
 
     fn fail_open_calls(&mut self) {
-        for ((child, id), terminal) in self.open.drain(..) {
+        for (id, terminal) in self.open.drain(..) {
             let mut update = json!({
                 "sessionUpdate": "tool_call_update",
                 "toolCallId": id,
@@ -141,7 +141,7 @@ impl History {
             if let Some(id) = terminal {
                 update["_meta"]["terminal_exit"] = json!({ "terminal_id": id });
             }
-            self.ready.push_back(Replayed { child, update: update.to_string() });
+            self.ready.push_back(Replayed { child: None, update: update.to_string() });
         }
     }
 }

@@ -67,11 +67,10 @@ fn what_a_kill_left_open_is_closed_but_a_running_turn_is_not() {
     assert_eq!(journal.updates().len(), 5);
 
     let loaded = store.load("t").unwrap();
-    let [.., shell, nested, subagent] = &loaded.updates()[5..] else { panic!() };
+    let [shell, subagent] = &loaded.updates()[5..] else { panic!() };
     assert_eq!((&shell["toolCallId"], &shell["status"]), (&json!("shell"), &json!("failed")));
     assert_eq!(shell["_meta"]["terminal_exit"]["terminal_id"], "T");
-    assert_eq!((&nested["toolCallId"], &nested["status"]), (&json!("done"), &json!("failed")));
-    assert_eq!(loaded.replay().nth(6).unwrap().unwrap().child.as_deref(), Some("kid"));
+    assert_eq!(loaded.replay().nth(4).unwrap().unwrap().child.as_deref(), Some("kid"));
     assert_eq!(subagent["state"]["state"], "unknown");
 }
 
