@@ -1,5 +1,6 @@
 //! What each agent said last time, so that a thread can open before its agent has started.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -16,6 +17,8 @@ use crate::{digest, private};
 
 /// An agent's options can differ by folder; this many folders are told apart.
 const FOLDERS: usize = 8;
+/// Each upgrade of an agent or an editor makes a new entry; this many are kept for an agent.
+const ENTRIES: usize = 16;
 
 /// By default it lasts as long as its clones do.
 #[derive(Clone, Default)]
@@ -118,8 +121,29 @@ fn write(folder: &Path, key: &str, entry: &Remembered) -> io::Result<()> {
     private::create_folder(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(&serde_json::to_vec(entry)?)?;
+    let is_new = !folder.join(key).exists();
     file.persist(folder.join(key))?;
+    if is_new { remove_oldest(folder, key) } else { Ok(()) }
+}
+
+/// Removes the entries of the same agent as `newest` that are beyond [`ENTRIES`].
+fn remove_oldest(folder: &Path, newest: &str) -> io::Result<()> {
+    let mut older: Vec<_> = folder.read_dir()?.flatten().collect();
+    older.retain(|file| {
+        file.file_name()
+            .to_str()
+            .is_some_and(|key| key != newest && agent_of(key) == agent_of(newest))
+    });
+    older.sort_by_cached_key(|file| Reverse(file.metadata().and_then(|file| file.modified()).ok()));
+    for file in older.iter().skip(ENTRIES - 1) {
+        // Another switchboard may have been first.
+        let _ = std::fs::remove_file(file.path());
+    }
     Ok(())
+}
+
+fn agent_of(key: &str) -> Option<&str> {
+    key.rsplit_once('-').map(|(agent, _digest)| agent)
 }
 
 pub(super) fn key(agent: &Agent, fingerprint: &str, editor_hello: &str) -> String {
@@ -128,4 +152,22 @@ pub(super) fn key(agent: &Agent, fingerprint: &str, editor_hello: &str) -> Strin
     let name = editor.object("clientInfo").and_then(|info| info.get("name"));
     let source = json::encode(&(fingerprint, editor.get("clientCapabilities"), name));
     format!("{}-{}.json", agent.name, digest::short(source, 12))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn upgrades_push_out_only_the_same_agents_entries() {
+        let folder = tempfile::tempdir().unwrap();
+        let upgrades = (0..40).map(|upgrade| format!("ash-{upgrade}.json"));
+        for key in ["ash-work-0.json".to_owned()].into_iter().chain(upgrades) {
+            write(folder.path(), &key, &Remembered::default()).unwrap();
+        }
+        assert_eq!(folder.path().read_dir().unwrap().count(), ENTRIES + 1);
+        assert!(
+            ["ash-work-0.json", "ash-39.json"].iter().all(|key| folder.path().join(key).exists())
+        );
+    }
 }
