@@ -80,6 +80,8 @@ limits! {
     idle_session: Duration = TIME "30m" in "1ms" to "30d",
     /// Before an agent process with no sessions is stopped.
     idle_process: Duration = TIME "5m" in "1ms" to "30d",
+    /// Before a stored thread that never got a prompt may be removed.
+    empty_thread_age: Duration = TIME "30d" in "1d" to "36500d",
     /// The longest wait before a crashed agent starts again.
     restart_backoff: Duration = TIME "30s" in "0s" to "1h",
     /// How long an agent out of quota is passed over when it names no reset.

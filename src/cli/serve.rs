@@ -4,6 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
 use proxy_config::{Config, ConfigSource, Limits, Paths};
@@ -66,11 +67,13 @@ pub fn run(args: Args, globals: &super::Globals) -> anyhow::Result<ExitCode> {
         Recorder::create(&path, secrets.clone())
             .with_context(|| format!("cannot record to {}", path.display()))
     });
+    let store = Store::open(paths.threads);
+    sweep_in_background(store.clone(), limits.empty_thread_age);
     let own_args = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned());
     let switchboard = Switchboard {
         config,
         launcher: Arc::new(OsLauncher::new(secrets.clone(), &limits)),
-        store: Store::open(paths.threads),
+        store,
         cache: Cache::open(paths.cache.join("agents")),
         board: Board::open(paths.run),
         secrets,
@@ -82,6 +85,16 @@ pub fn run(args: Args, globals: &super::Globals) -> anyhow::Result<ExitCode> {
         switchboard.serve_until(input, output, told_to_stop()?).await;
         Ok(ExitCode::SUCCESS)
     })
+}
+
+fn sweep_in_background(store: Store, age: Duration) {
+    let sweep = move || {
+        if let Err(error) = store.sweep(age) {
+            tracing::warn!("old empty threads were not removed: {error}");
+        }
+    };
+    // The next start tries again.
+    let _ = std::thread::Builder::new().name("sweep".into()).spawn(sweep);
 }
 
 #[cfg(unix)]

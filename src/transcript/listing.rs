@@ -101,7 +101,7 @@ fn summarize(
     journal: &FileInfo,
     folders: &HashMap<String, String>,
 ) -> Option<Summary> {
-    let files = ThreadFiles { disk: disk.clone(), id: ThreadFiles::id_of(&journal.name)?.into() };
+    let files = ThreadFiles::of_journal(disk, &journal.name)?;
     let saved = folders.get(&files.id).and_then(|folder| Card::read(&files, folder));
     let card = match saved.filter(|card| card.journal_bytes == journal.size) {
         Some(card) => card,

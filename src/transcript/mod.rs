@@ -13,6 +13,7 @@ mod replay;
 mod search;
 mod state;
 mod store;
+mod sweep;
 #[cfg(test)]
 mod tests;
 pub mod text;

@@ -48,6 +48,11 @@ impl Lines {
         Self { source, line: Vec::new(), intact: 0, unterminated: false }
     }
 
+    /// Once they have ended: whether a last line was left out because it is not whole.
+    pub fn is_torn(&self) -> bool {
+        !self.line.is_empty()
+    }
+
     /// The next line, which is empty if it is not text.
     pub fn next(&mut self) -> io::Result<Option<&str>> {
         self.line.clear();

@@ -3,10 +3,11 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::disk::{Disk, Folder, Lock, Memory};
 use super::record::VERSION;
-use super::{Journal, Page, Summary, listing};
+use super::{Journal, Page, Summary, listing, sweep};
 
 const JOURNAL_SUFFIX: &str = ".jsonl";
 
@@ -90,9 +91,12 @@ impl Store {
             return Ok(());
         };
         let _lock = files.lock()?;
-        self.disk.remove(&files.journal())?;
-        listing::forget(&files)?;
-        Ok(files.remove_lock()?)
+        Ok(files.remove()?)
+    }
+
+    /// At most once a day, removes threads older than `age` in which the user said nothing.
+    pub fn sweep(&self, age: Duration) -> Result<(), StoreError> {
+        sweep::sweep(&self.disk, age)
     }
 
     fn files(&self, id: &str) -> Option<ThreadFiles> {
@@ -117,6 +121,10 @@ impl ThreadFiles {
         journal.strip_suffix(JOURNAL_SUFFIX).filter(|id| is_plain(id))
     }
 
+    pub fn of_journal(disk: &Arc<dyn Disk>, journal: &str) -> Option<Self> {
+        Some(Self { disk: disk.clone(), id: Self::id_of(journal)?.into() })
+    }
+
     pub fn journal(&self) -> String {
         format!("{}{JOURNAL_SUFFIX}", self.id)
     }
@@ -124,6 +132,13 @@ impl ThreadFiles {
     /// Locks a file of its own, because on Windows a lock on the journal would stop its readers.
     pub fn lock(&self) -> Result<Lock, StoreError> {
         self.disk.try_lock(&self.lock_name()).map_err(StoreError::Io)?.ok_or(StoreError::Busy)
+    }
+
+    /// The caller holds the lock.
+    pub fn remove(&self) -> io::Result<()> {
+        self.disk.remove(&self.journal())?;
+        listing::forget(self)?;
+        self.remove_lock()
     }
 
     pub fn remove_lock(&self) -> io::Result<()> {

@@ -7,3 +7,4 @@ mod orphans;
 mod stage;
 mod status;
 mod stdio;
+mod store;

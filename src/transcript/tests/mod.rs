@@ -2,6 +2,7 @@ mod durability;
 mod handover;
 mod listing;
 mod replay;
+mod sweep;
 
 use std::path::Path;
 
