@@ -66,7 +66,12 @@ fn mask_params(params: &Object, opens_session: bool, report: Report) -> Option<S
 }
 
 fn walk(name: &str, value: &str, place: Place, depth: usize, report: Report) -> Option<String> {
-    let place = if matches!(name, "env" | "headers") { Place::Secret } else { place };
+    let place = match name {
+        "env" | "headers" => Place::Secret,
+        // Who the user is: ACP asks clients not to log it.
+        "accounts" | "authStatus" if place == Place::Open => Place::Unknown,
+        _ => place,
+    };
     match value.as_bytes().first()? {
         b'"' => {
             let text = json::string(value)?;

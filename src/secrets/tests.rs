@@ -60,7 +60,10 @@ fn secret_fields_are_masked_however_short() {
     let terminal = |x: &str| json!({"method": "terminal/create", "params": {"command": "ls", "env": [{"name": "A", "value": x}]}});
     let login =
         |x: &str| json!({"id": 0, "result": {"authMethods": [{"id": "a", "env": {"A": x}}]}});
-    let messages: [&dyn Fn(&str) -> Value; 3] = [&new, &terminal, &login];
+    let account = |x: &str| json!({"id": 0, "result": {"accounts": [{"email": x}]}});
+    let status =
+        |x: &str| json!({"method": "_auth/status_update", "params": {"authStatus": {"detail": x}}});
+    let messages: [&dyn Fn(&str) -> Value; 5] = [&new, &terminal, &login, &account, &status];
     for message in messages {
         assert_eq!(masked(&Secrets::default(), message("x")), message(MASK));
     }
