@@ -15,6 +15,7 @@ use crate::escape::escaped;
 use crate::pool::launcher::{Launched, Launcher};
 use crate::pool::os::OsLauncher;
 use crate::pool::{Hello, capacity, greeting};
+use crate::private;
 use crate::secrets::Secrets;
 use crate::wire::json::Object;
 use crate::wire::{Handler, Message, Peer, Responder, RpcError};
@@ -43,7 +44,7 @@ pub fn run(args: Args, source: ConfigSource) -> anyhow::Result<ExitCode> {
     let outcome = super::block_on(async {
         let launcher = OsLauncher::new(secrets.clone(), &config.limits);
         // Not the current folder, which may be a project that the agent is not allowed in.
-        let nowhere = tempfile::tempdir()?;
+        let nowhere = private::temporary_folder()?;
         let Some(login) =
             negotiate(&launcher, &config, agent, args.method.as_deref(), nowhere.path()).await?
         else {

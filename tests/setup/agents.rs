@@ -4,7 +4,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::home::{CONFIG, Home, STORE, has, lacks, printed};
+use crate::home::{CONFIG, Home, STORE, has, lacks, mode, printed};
 use crate::registry::{Server, binary, listing, tar_bz2, tar_gz, zip};
 
 const PROGRAM: &str = "#!/bin/sh\necho ran \"$@\"\n";
@@ -38,6 +38,7 @@ fn every_archive_format_installs_with_its_checksum() {
         server.list(&[binary(&id, "1.0.0", target)]);
         home.ok(&["agents", "add", &id]);
         assert_eq!(run(&home, &id), "ran ${x}\n");
+        assert_eq!(mode(&home.path(STORE).join(id).join("1.0.0")), 0o700);
     }
     has(&home.ok(&["agents", "list"]), "agent-3 1.0.0");
 }

@@ -14,6 +14,7 @@ use tokio::io::AsyncReadExt;
 use super::Problem;
 use super::probe::{Answers, Failure, probe};
 use crate::pool::launcher::{Child, Launched, Launcher};
+use crate::private;
 use crate::secrets::Secrets;
 
 #[derive(Default, Serialize)]
@@ -55,7 +56,7 @@ pub async fn check_agent(
 ) -> std::io::Result<AgentReport> {
     let mut report = AgentReport { name: agent.name.clone(), ..AgentReport::default() };
     // Not the current folder: a project may forbid this agent, or hold hooks that it would run.
-    let empty = tempfile::tempdir()?;
+    let empty = private::temporary_folder()?;
     let cwd = cwd.unwrap_or(empty.path());
     if let Some(project) = config.project(cwd)
         && !config.modes.values().any(|mode| mode.agent == agent.name && project.allows(&mode.id))

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Defaults, Distribution, Listing, packages, platform};
+use crate::private;
 use crate::setup::{discover, files};
 
 /// Written last, so a folder without it is an install that did not finish.
@@ -130,7 +131,8 @@ fn fetch(
     if folder.exists() {
         fs::remove_dir_all(folder)?;
     }
-    fs::create_dir_all(&content)?;
+    // Archives keep their modes, whatever the umask, and some make their programs world-writable.
+    private::create_folder(&content)?;
     match distribution {
         Distribution::Binary(binary) => binary.install(&content, timeout),
         Distribution::Npm(npm) => packages::install_npm(&npm.package, &listing.version, &content),
