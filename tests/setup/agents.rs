@@ -241,6 +241,14 @@ fn search_skips_bad_listings_and_works_offline_from_its_copy() {
 }
 
 #[test]
+fn a_cache_that_cannot_be_written_does_not_stop_a_search() {
+    let (server, home) = Server::start();
+    server.list(&[bare(&server, "plain", "1.0.0")]);
+    home.write(".cache", "not a folder");
+    has(&home.ok(&["agents", "search"]), "plain");
+}
+
+#[test]
 fn the_flag_wins_over_the_variable_and_a_silent_server_is_given_up_on() {
     let home = Home::new();
     let file = json!({"agents": [listing("filed", "1.0.0", json!({}))]});

@@ -90,7 +90,11 @@ impl Registry {
             anyhow::Ok((registry, text))
         };
         match fetch().with_context(|| format!("cannot read {}", download::public(address))) {
-            Ok((registry, text)) => files::write(&copy, &text).map(|()| (registry, None)),
+            Ok((registry, text)) => {
+                // Without a copy, only working offline is lost.
+                let _ = files::write(&copy, &text);
+                Ok((registry, None))
+            }
             Err(failure) => match Self::read(&copy) {
                 Ok(registry) => Ok((registry, Some(failure))),
                 Err(_) => Err(failure),
