@@ -20,6 +20,8 @@ pub struct Paths {
     pub run: PathBuf,
     /// Agents installed from the registry.
     pub agents: PathBuf,
+    /// Editors' settings as they were. Not beside them: that is often a published repository.
+    pub backups: PathBuf,
 }
 
 impl Paths {
@@ -43,6 +45,7 @@ impl Paths {
             logs: state.join("logs"),
             run: state.join("run"),
             agents: data.join("agents"),
+            backups: data.join("backups"),
         })
     }
 
@@ -55,6 +58,7 @@ impl Paths {
             logs: home.join("logs"),
             run: home.join("run"),
             agents: home.join("agents"),
+            backups: home.join("backups"),
         }
     }
 }

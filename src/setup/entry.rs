@@ -42,8 +42,7 @@ impl SettingsFile {
         let path = path.map_or_else(|| editor.settings_file(), files::absolute)?;
         let name =
             format!("{}-{}", editor.id(), digest::short(path.as_os_str().as_encoded_bytes(), 6));
-        // Not beside the settings: that folder is often a published repository of dotfiles.
-        let records = paths.agents.with_file_name("backups").join(name);
+        let records = paths.backups.join(name);
         Ok(Self { editor, text: files::read(&path)?, path, records })
     }
 
