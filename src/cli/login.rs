@@ -8,17 +8,16 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow, bail};
 use proxy_config::{Agent, Config, ConfigSource};
 use serde_json::json;
-use tokio::time::timeout;
 
 use crate::editor::login::TerminalLogin;
 use crate::escape::escaped;
-use crate::pool::launcher::{Launched, Launcher};
+use crate::pool::launcher::Launcher;
 use crate::pool::os::OsLauncher;
-use crate::pool::{Hello, capacity, greeting};
+use crate::pool::{Unanswered, Visit};
 use crate::private;
 use crate::secrets::Secrets;
 use crate::wire::json::Object;
-use crate::wire::{Handler, Message, Peer, Responder, RpcError};
+use crate::wire::{Message, Responder, RpcError};
 
 const CLIENT: &str = r#"{"clientCapabilities":{"auth":{"terminal":true},"elicitation":{"url":{}},"_meta":{"terminal-auth":true}}}"#;
 
@@ -70,45 +69,36 @@ async fn negotiate(
     method: Option<&str>,
     cwd: &Path,
 ) -> anyhow::Result<Option<TerminalLogin>> {
-    let Launched { stdin, stdout, child } =
-        launcher.launch(agent.clone(), cwd).await.map_err(|error| anyhow!(error))?;
-    let peer = Arc::new(Peer::new(capacity(&config.limits), None));
-    let conversation = async {
-        let answer = peer.call("initialize", &greeting(CLIENT, agent));
-        let hello = Hello::new(
-            timeout(config.limits.startup_timeout, answer)
-                .await
-                .context("it did not start in time")??,
-        );
+    let launched = launcher.launch(agent.clone(), cwd).await.map_err(|error| anyhow!(error))?;
+    let child = launched.child.clone();
+    let talk = async |visit: &Visit| {
+        let hello = visit.greet(agent, CLIENT).await?;
         let methods = hello.auth_methods();
-        let own_interface = agent.profile.as_ref().and_then(|profile| profile.login_args.clone());
-        if let Some(args) = own_interface.filter(|_| {
-            method.is_none() && methods.iter().all(|method| TerminalLogin::of(method).is_none())
-        }) {
-            return Ok(Some(TerminalLogin {
-                command: Some(agent.command.clone()),
-                args,
-                ..TerminalLogin::default()
-            }));
-        }
-        let chosen = choose(&methods, method)?;
-        if let Some(login) = TerminalLogin::of(chosen) {
+        if let Some(login) = own_interface(agent, &methods).filter(|_| method.is_none()) {
             return Ok(Some(login));
         }
-        peer.call("authenticate", &json!({"methodId": chosen.str("id")}).to_string()).await?;
-        Ok(None)
+        let chosen = choose(&methods, method)?;
+        let login = TerminalLogin::of(chosen);
+        if login.is_none() {
+            let params = json!({"methodId": chosen.str("id")}).to_string();
+            visit.ask_and_wait("authenticate", &params).await?;
+        }
+        anyhow::Ok(login)
     };
-    let mut writing = Box::pin(peer.write_to(stdin));
-    let outcome = tokio::select! {
-        biased;
-        outcome = conversation => outcome,
-        _ = peer.listen(stdout, None, &Terminal) => Err(anyhow!("it stopped: {}", escaped(&child.stderr_tail()))),
-        error = &mut writing => Err(error.into()),
-    };
-    let stopped = child.stop();
-    drop(writing);
-    stopped.await;
+    let mut outcome = Visit::run(launched, &config.limits, show_address, talk).await;
+    if let Err(error) = &outcome
+        && let Some(Unanswered::Ended) = error.downcast_ref()
+    {
+        outcome = Err(anyhow!("{error} ({}): {}", child.exited().await, child.stderr_tail()));
+    }
     outcome.with_context(|| format!("cannot log in to {}", agent.label))
+}
+
+/// The agent's own way to log in on a terminal, if it advertises none.
+fn own_interface(agent: &Agent, methods: &[Object]) -> Option<TerminalLogin> {
+    let args = agent.profile.as_ref()?.login_args.clone()?;
+    let login = TerminalLogin { command: Some(agent.command.clone()), args, ..Default::default() };
+    methods.iter().all(|method| TerminalLogin::of(method).is_none()).then_some(login)
 }
 
 fn choose<'m, 'a>(
@@ -156,21 +146,13 @@ fn on_terminal(agent: &Agent, login: TerminalLogin) -> Agent {
 }
 
 /// Shows the address that an agent wants opened.
-struct Terminal;
-
-impl Handler for Terminal {
-    fn message(&self, method: &str, message: &Message, responder: Option<Responder>) {
-        match (method, message.params.str("url"), responder) {
-            ("elicitation/create", Some(url), Some(responder)) => {
-                let line = format!("{} {url}", message.params.str("message").unwrap_or_default());
-                let _ = writeln!(anstream::stderr(), "{}", escaped(&line));
-                responder.ok(r#"{"action":"accept"}"#);
-            }
-            (_, _, responder) => Responder::refuse(responder, &RpcError::method_not_found(method)),
+fn show_address(method: &str, message: &Message, responder: Option<Responder>) {
+    match (method, message.params.str("url"), responder) {
+        ("elicitation/create", Some(url), Some(responder)) => {
+            let line = format!("{} {url}", message.params.str("message").unwrap_or_default());
+            let _ = writeln!(anstream::stderr(), "{}", escaped(&line));
+            responder.ok(r#"{"action":"accept"}"#);
         }
+        (_, _, responder) => Responder::refuse(responder, &RpcError::method_not_found(method)),
     }
-
-    fn lost(&self, _: &Message, _: &str) {}
-
-    fn noise(&self, _: &str) {}
 }

@@ -9,6 +9,7 @@ mod process;
 mod slot;
 pub mod status;
 mod supervise;
+mod visit;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -25,11 +26,13 @@ use tokio_util::task::TaskTracker;
 
 pub use self::cache::{Cache, Remembered};
 pub use self::guards::{Hold, Opening, Work};
-pub use self::hello::{Hello, greeting};
+pub use self::hello::Hello;
+use self::hello::greeting;
 use self::launcher::Launcher;
 pub use self::process::{Listener, Process};
 use self::slot::Slot;
 use self::status::Board;
+pub use self::visit::{Unanswered, Visit};
 use crate::secrets::Secrets;
 use crate::wire::{Capacity, Message, Peer, Responder, Tap};
 

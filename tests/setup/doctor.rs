@@ -162,3 +162,22 @@ fn an_agent_that_ends_between_requests_is_reported_by_its_exit_status() {
     home.write(CONFIG, "[agents.brief]\ncommand = 'brief'\n");
     has(&home.fails(&["doctor"]), "(exit status 4) before it answered session/new");
 }
+
+#[test]
+fn what_the_switchboard_can_use_is_no_problem_and_gets_no_note() {
+    let home = Home::new();
+    let switch = json!({"id": "fast", "name": "Fast", "type": "boolean", "currentValue": false});
+    let session = json!({"result": {"sessionId": "s", "configOptions": [switch]}});
+    agent(&home, "sloppy", &[hello(), ("session/new", session), status("not_required")]);
+    home.script("bin/sloppy", &home.read("bin/sloppy").replace(r#""jsonrpc":"2.0","#, ""));
+    home.write(CONFIG, "[agents.sloppy]\ncommand = 'sloppy'\n[modes.sloppy]\noptions.fast = 'on'");
+    lacks(&home.ok(&["doctor"]), "note:");
+}
+
+#[test]
+fn a_failed_login_gives_the_agents_last_words() {
+    let home = Home::new();
+    home.script("bin/crashing", "echo 'no browser' >&2; exit 3");
+    home.write(CONFIG, "[agents.crashing]\ncommand = 'crashing'");
+    has(&home.fails(&["login", "crashing"]), "it stopped (exit status 3): no browser");
+}

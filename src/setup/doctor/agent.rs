@@ -4,18 +4,19 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use agent_client_protocol::{ErrorCode, is_connection_terminated, is_incoming_transport_closed};
 use indexmap::IndexMap;
 use proxy_config::{Agent, Config};
 use serde::Serialize;
 use serde_json::Value;
-use tokio::io::AsyncReadExt;
 
 use super::Problem;
-use super::probe::{Answers, Failure, probe};
-use crate::pool::launcher::{Child, Launched, Launcher};
+use super::probe::{Answers, probe};
+use crate::leg::{AgentOption, Offer};
+use crate::pool::Unanswered;
+use crate::pool::launcher::{Child, Launcher};
 use crate::private;
 use crate::secrets::Secrets;
+use crate::wire::RpcError;
 
 #[derive(Default, Serialize)]
 pub struct AgentReport {
@@ -65,29 +66,24 @@ pub async fn check_agent(
         return Ok(report);
     }
     let started = Instant::now();
-    let Launched { stdin, stdout, child } = match launcher.launch(agent.clone(), cwd).await {
+    let launched = match launcher.launch(agent.clone(), cwd).await {
         Ok(launched) => launched,
         Err(error) => {
             report.problems.push(Problem::new(error, how_to_install(agent)));
             return Ok(report);
         }
     };
+    let child = launched.child.clone();
     report.command = Some(child.command());
 
-    let (mut answers, mut stopping) = (Answers::default(), None);
-    let timeout = config.limits.startup_timeout;
-    let stop = || stopping = Some(child.stop());
-    // What prints without end must not fill the memory.
-    let stdout = Box::new(stdout.take(config.limits.message_size as u64));
-    let outcome = probe(stdin, stdout, cwd, timeout, &mut answers, stop).await;
-    stopping.unwrap_or_else(|| child.stop()).await;
-
+    let mut answers = Answers::default();
+    let outcome = probe(launched, agent, cwd, &config.limits, &mut answers).await;
     report.startup_ms = answers.ready.map(|ready| (ready - started).as_millis());
     report.describe(&answers);
-    let step = if answers.initialize.is_none() { "initialize" } else { "session/new" };
+    let step = if answers.hello.is_none() { "initialize" } else { "session/new" };
     match outcome {
-        Ok(()) => report.check_pins(config),
-        Err(Failure::Error(error)) if error.code == ErrorCode::AUTH_REQUIRED => {
+        Ok(()) => report.check_pins(config, &answers.offer.unwrap_or_default()),
+        Err(Unanswered::Refused(error)) if error.code == RpcError::AUTH_REQUIRED => {
             report.login = Login::LoggedOut;
         }
         Err(failure) => {
@@ -115,19 +111,17 @@ fn how_to_install(agent: &Agent) -> String {
     }
 }
 
-async fn explain(failure: &Failure, step: &str, config: &Config, child: &dyn Child) -> Problem {
+async fn explain(failure: &Unanswered, step: &str, config: &Config, child: &dyn Child) -> Problem {
     let by_hand = format!("run `{}` in a terminal, and check that it speaks ACP", child.command());
     let (mut problem, fix) = match failure {
-        Failure::Silent => (
+        Unanswered::Silent => (
             format!("it did not answer {step} within {:?}", config.limits.startup_timeout),
             format!("{by_hand}; if it is only slow, raise `limits.startup_timeout`"),
         ),
-        Failure::Error(error)
-            if is_connection_terminated(error) || is_incoming_transport_closed(error) =>
-        {
+        Unanswered::Ended => {
             (format!("it ended ({}) before it answered {step}", child.exited().await), by_hand)
         }
-        Failure::Error(error) => {
+        Unanswered::Refused(error) => {
             let data = error.data.as_ref().map(|data| format!(" {data}")).unwrap_or_default();
             (format!("it refused {step}: {}{data}", error.message), by_hand)
         }
@@ -141,7 +135,8 @@ async fn explain(failure: &Failure, step: &str, config: &Config, child: &dyn Chi
 
 impl AgentReport {
     fn describe(&mut self, answers: &Answers) {
-        let Some(hello) = &answers.initialize else { return };
+        let Some(hello) = &answers.hello else { return };
+        let hello: Value = serde_json::from_str(hello.object().text()).unwrap_or_default();
         let text = |value: &Value| value.as_str().map(str::to_owned);
         let info = &hello["agentInfo"];
         self.title = text(&info["title"]).or_else(|| text(&info["name"]));
@@ -152,9 +147,10 @@ impl AgentReport {
             let problem = format!("it speaks ACP version {}, not 1", hello["protocolVersion"]);
             self.problems.push(Problem::new(problem, "use a release of it that speaks version 1"));
         }
-        let Some(session) = &answers.session else { return };
-        self.options = options(session);
-        self.login = match answers.auth_status.as_ref().and_then(|s| s["state"].as_str()) {
+        let Some(offer) = &answers.offer else { return };
+        self.options =
+            offer.options.iter().map(|option| (option.id.clone(), values(option))).collect();
+        self.login = match answers.login_state.as_deref() {
             Some("authenticated") => Login::LoggedIn,
             Some("unauthenticated") => Login::LoggedOut,
             _ => Login::NotAsked,
@@ -162,12 +158,12 @@ impl AgentReport {
     }
 
     /// A note and not a problem: what an agent offers can depend on the model and the folder.
-    fn check_pins(&mut self, config: &Config) {
+    fn check_pins(&mut self, config: &Config, offer: &Offer) {
         for mode in config.modes.values().filter(|mode| mode.agent == self.name) {
             for (option, value) in &mode.options {
-                let offered: Vec<_> = match self.options.get(option) {
-                    Some(values) if values.contains(value) => continue,
-                    Some(values) => values.iter().map(Value::to_string).collect(),
+                let offered: Vec<_> = match offer.get(option) {
+                    Some(option) if option.accept(value).is_some() => continue,
+                    Some(option) => values(option).iter().map(Value::to_string).collect(),
                     None => self.options.keys().cloned().collect(),
                 };
                 self.notes.push(format!(
@@ -199,25 +195,9 @@ fn capabilities(all: &Value) -> Vec<String> {
     names
 }
 
-fn options(session: &Value) -> IndexMap<String, Vec<Value>> {
-    let mut options = IndexMap::new();
-    for option in items(&session["configOptions"]) {
-        let Some(id) = option["id"].as_str() else { continue };
-        let values = if option["type"] == "boolean" {
-            vec![true.into(), false.into()]
-        } else {
-            let choices = items(&option["options"]).flat_map(|c| items(&c["options"]).chain([c]));
-            choices.filter_map(|choice| choice.get("value").cloned()).collect()
-        };
-        options.insert(id.to_owned(), values);
+fn values(option: &AgentOption) -> Vec<Value> {
+    match option.current {
+        Value::Bool(_) => vec![true.into(), false.into()],
+        _ => option.choices.iter().map(|(value, _)| value.as_str().into()).collect(),
     }
-    let older = [
-        ("mode", &session["modes"]["availableModes"], "id"),
-        ("model", &session["models"]["availableModels"], "modelId"),
-    ];
-    for (id, list, key) in older.into_iter().filter(|(_, list, _)| list.is_array()) {
-        let values = items(list).map(|choice| choice[key].clone());
-        options.entry(id.to_owned()).or_insert_with(|| values.collect());
-    }
-    options
 }
