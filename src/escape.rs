@@ -17,6 +17,23 @@ pub fn escaped(text: &str) -> Cow<'_, str> {
     escaped.into()
 }
 
+/// JSON text without the control characters from DEL upward, which JSON itself lets through.
+pub fn escaped_json(json: &str) -> Cow<'_, str> {
+    let acts = |c: char| c >= '\x7f' && c.is_control();
+    if !json.contains(acts) {
+        return json.into();
+    }
+    let mut escaped = String::new();
+    for c in json.chars() {
+        if acts(c) {
+            escaped += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped.into()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

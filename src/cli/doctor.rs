@@ -88,7 +88,7 @@ pub fn run(args: Args, globals: &super::Globals) -> Result<ExitCode> {
         _ => writeln!(text, "\n{count} problems."),
     }?;
     if args.json {
-        writeln!(anstream::stdout(), "{}", serde_json::to_string_pretty(&report)?)?;
+        super::print_json(&report)?;
     }
     Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

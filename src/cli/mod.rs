@@ -25,6 +25,7 @@ use clap::{Parser, Subcommand};
 use proxy_config::{Config, ConfigSource, Paths};
 
 use crate::editor::login::FLAG as LOGIN_FLAG;
+use crate::escape::{escaped, escaped_json};
 use crate::setup::files;
 
 const EXAMPLES: &str = "With no command it serves ACP on standard input and output, for an editor.
@@ -74,6 +75,11 @@ fn working_config(mut source: ConfigSource) -> anyhow::Result<Arc<Config>> {
         Some(problem) => Err(Arc::unwrap_or_clone(problem).into()),
         None => loaded.config.context("there is no config"),
     }
+}
+
+fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    let json = serde_json::to_string_pretty(value)?;
+    Ok(writeln!(anstream::stdout(), "{}", escaped_json(&json))?)
 }
 
 #[derive(Subcommand)]
@@ -149,7 +155,10 @@ pub fn main() -> ExitCode {
         if closed_pipe {
             return ExitCode::SUCCESS;
         }
-        let _ = writeln!(anstream::stderr(), "error: {error:#}");
+        // It may quote an agent, a server or a file.
+        for line in format!("error: {error:#}").lines() {
+            let _ = writeln!(anstream::stderr(), "{}", escaped(line));
+        }
         ExitCode::FAILURE
     })
 }

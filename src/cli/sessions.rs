@@ -9,7 +9,8 @@ use proxy_config::Paths;
 use serde_json::json;
 
 use super::table::table;
-use crate::transcript::text::{JsonArray, headline, local_time, one_line};
+use crate::transcript::export::JsonArray;
+use crate::transcript::text::{headline, local_time, one_line};
 use crate::transcript::{Hit, Journal, Query, Store, Summary, export};
 
 const SHORTEST_PREFIX: usize = 4;

@@ -29,11 +29,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let running = status::running(&paths.run)
         .with_context(|| format!("cannot read {}", paths.run.display()))?;
     let memory = Memory::read(!running.is_empty());
-    let mut out = anstream::stdout().lock();
     if args.json {
-        writeln!(out, "{:#}", running.iter().map(|one| as_json(one, &memory)).collect::<Value>())?;
+        super::print_json(&running.iter().map(|one| as_json(one, &memory)).collect::<Value>())?;
         return Ok(ExitCode::SUCCESS);
     }
+    let mut out = anstream::stdout().lock();
     if running.is_empty() {
         writeln!(out, "No switchboard is running. An editor starts one when you open a thread.\n")?;
     }

@@ -1,7 +1,7 @@
 //! `trace`: check or replay a recording.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -150,10 +150,7 @@ impl Check {
             }
         }
         if self.json {
-            let mut out = BufWriter::new(anstream::stdout().lock());
-            serde_json::to_writer_pretty(&mut out, &checked).map_err(io::Error::from)?;
-            writeln!(out)?;
-            out.flush()?;
+            super::print_json(&checked)?;
         }
         Ok(if self.strict && any_broken { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }

@@ -1,10 +1,7 @@
 //! Makes other people's text safe to show, and short enough.
 
-use std::io::{self, Write};
-
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde::Serialize;
 
 /// Without escape sequences, control characters or marks that reorder text. Lines end in `\n`.
 pub fn printable(text: &str) -> String {
@@ -70,34 +67,4 @@ pub fn unfenced(text: &str) -> &str {
 
 pub fn local_time(at: Timestamp) -> String {
     at.to_zoned_datetime(TimeZone::system()).strftime("%F %R").to_string()
-}
-
-/// A JSON array written one item to a line, with nothing in it that a terminal would act on.
-pub struct JsonArray<W> {
-    out: W,
-    started: bool,
-}
-
-impl<W: Write> JsonArray<W> {
-    pub fn new(out: W) -> Self {
-        Self { out, started: false }
-    }
-
-    pub fn push(&mut self, item: &impl Serialize) -> io::Result<()> {
-        let before = if std::mem::replace(&mut self.started, true) { ',' } else { '[' };
-        writeln!(self.out, "{before}")?;
-        // JSON itself lets the control characters from DEL upward through.
-        for piece in serde_json::to_string(item)?.split_inclusive(char::is_control) {
-            let plain = piece.trim_end_matches(char::is_control);
-            self.out.write_all(plain.as_bytes())?;
-            if let Some(control) = piece[plain.len()..].chars().next() {
-                write!(self.out, "\\u{:04x}", u32::from(control))?;
-            }
-        }
-        Ok(())
-    }
-
-    pub fn finish(mut self) -> io::Result<()> {
-        writeln!(self.out, "{}]", if self.started { '\n' } else { '[' })
-    }
 }

@@ -181,3 +181,17 @@ fn a_failed_login_gives_the_agents_last_words() {
     home.write(CONFIG, "[agents.crashing]\ncommand = 'crashing'");
     has(&home.fails(&["login", "crashing"]), "it stopped (exit status 3): no browser");
 }
+
+#[test]
+fn nothing_that_an_agent_says_drives_the_terminal() {
+    let home = Home::new();
+    let error = json!({"error": {"code": 1, "message": "no\u{1b}]0;title\u{7}\u{9b}2J"}});
+    agent(&home, "hostile", &[("initialize", error)]);
+    home.write(CONFIG, "[agents.hostile]\ncommand = 'hostile'");
+    for args in [&["doctor"][..], &["doctor", "--json"], &["login", "hostile"]] {
+        // Colour is forced, so that nothing else strips escape codes.
+        let said = printed(home.command(args).env("CLICOLOR_FORCE", "1"), 1);
+        has(&said, "]0;title");
+        assert!(!said.contains(['\u{7}', '\u{9b}']), "{said:?}");
+    }
+}

@@ -1,9 +1,11 @@
 //! A thread for readers outside the switchboard. Each format is written one turn at a time.
 
+mod json_array;
 mod markdown;
 mod terminal;
 mod ui_messages;
 
+pub use json_array::JsonArray;
 pub use markdown::markdown;
 pub use terminal::terminal;
 pub use ui_messages::ui_messages;

@@ -6,9 +6,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::{Value, json};
 
+use super::JsonArray;
 use crate::transcript::Journal;
 use crate::transcript::model::{Attachment, Block, Body, Part, Reply, Status, ToolCall};
-use crate::transcript::text::JsonArray;
 
 pub fn ui_messages(journal: &Journal, out: &mut impl Write) -> io::Result<()> {
     let mut messages = JsonArray::new(out);
