@@ -117,9 +117,9 @@ impl Change<'_> {
             Settings::parse(text.as_deref().unwrap_or_default()).map(|settings| settings.masked())
         };
         let (before, after) = (masked(&self.file.text)?, masked(&self.text)?);
-        let patch = diffy::DiffOptions::new().set_context_len(0).create_patch(&before, &after);
-        let patch = patch.to_string();
-        let hunks: Vec<_> = patch.lines().skip(2).map(escaped).collect();
+        let diff = similar::TextDiff::from_lines(&before, &after);
+        let patch = diff.unified_diff().context_radius(0).to_string();
+        let hunks: Vec<_> = patch.lines().map(escaped).collect();
         Ok(format!("--- {0}\n+++ {0}\n{1}\n", self.file.path.display(), hunks.join("\n")))
     }
 

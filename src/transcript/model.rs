@@ -1,14 +1,15 @@
 //! A conversation in the switchboard's own terms, free of ACP's event shapes.
 
-use std::collections::HashSet;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Serialize;
+use similar::TextDiff;
 
 use super::text;
 
-/// Comparing takes time by the square of the changed lines. Past this, a file shows as rewritten.
-const COMPARED_LINES: usize = 10_000;
+/// Comparing takes time by the square of the changed lines. Past this, a diff is coarser.
+const COMPARISON_TIME: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Default)]
 pub struct Turn {
@@ -197,24 +198,11 @@ impl Diff {
             false => format!("{text}\n"),
         };
         let (old, new) = (whole_lines(self.old.as_deref().unwrap_or("")), whole_lines(&self.new));
-        let hunks = hunks(&old, &new);
+        let diff = TextDiff::configure().timeout(COMPARISON_TIME).diff_lines(&old, &new);
         let path = text::one_line(&self.path);
         let before = if self.old.is_some() { &path } else { "/dev/null" };
-        format!("--- {before}\n+++ {path}\n{hunks}")
+        format!("--- {before}\n+++ {path}\n{}", diff.unified_diff())
     }
-}
-
-fn hunks(old: &str, new: &str) -> String {
-    let [before, after] = [old, new].map(|text| text.lines().collect::<HashSet<_>>());
-    if before.symmetric_difference(&after).nth(COMPARED_LINES).is_none() {
-        return diffy::create_patch(old, new).to_string().split_inclusive('\n').skip(2).collect();
-    }
-    let range = |text: &str| format!("{},{}", u8::from(!text.is_empty()), text.lines().count());
-    let mut hunk = format!("@@ -{} +{} @@\n", range(old), range(new));
-    for (mark, text) in [("-", old), ("+", new)] {
-        hunk.extend(text.split_inclusive('\n').flat_map(|line| [mark, line]));
-    }
-    hunk
 }
 
 impl PlanEntry {
@@ -231,10 +219,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_huge_rewrite_is_shown_without_comparing_it() {
-        let text = |word| (0..100_000).map(|n| format!("{word} {n}\nkept\n")).collect::<String>();
-        let diff = Diff { path: "f".into(), old: Some(text("old")), new: text("new") }.unified();
-        let patch = diffy::Patch::from_str(&diff).unwrap();
-        assert!(diffy::apply(&text("old"), &patch).unwrap() == text("new"));
+    fn a_huge_file_that_was_only_reordered_is_shown_in_full() {
+        let lines = || (0..200_000).map(|number| format!("{number}\n"));
+        let (old, new): (String, String) = (lines().collect(), lines().rev().collect());
+        let diff = Diff { path: "f".into(), old: Some(old.clone()), new: new.clone() }.unified();
+        let side = |other| -> String {
+            let body = diff.split_inclusive('\n').skip(2);
+            body.filter_map(|line| (!line.starts_with(['@', other])).then_some(&line[1..]))
+                .collect()
+        };
+        assert!(side('+') == old && side('-') == new);
     }
 }
