@@ -1,8 +1,11 @@
 //! The one agent that the editor sees: handshake, login, and fitting output to its capabilities.
 
 mod auth;
+mod auth_methods;
+mod auth_status;
 mod client;
 mod connection;
+mod dispatch;
 pub mod fit;
 mod handshake;
 pub mod login;

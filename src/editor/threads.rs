@@ -1,13 +1,17 @@
 //! The requests that open, list, name, close and delete threads.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use proxy_config::{Agent, Config};
 use serde_json::json;
 
-use super::connection::{Connection, Outcome};
+use super::connection::{Connection, Outcome, only_agent};
+use super::dispatch::no_session_id;
+use crate::leg::takes_system_prompt;
+use crate::pool::Process;
 use crate::session::{Setup, Thread, clean_title, store_error};
 use crate::transcript::{Journal, Record};
 use crate::wire::json::Object;
@@ -23,6 +27,7 @@ impl Connection {
 
     async fn create(&self, params: &Object<'_>) -> Result<Arc<Thread>, RpcError> {
         let (config, problem) = self.config_and_problem()?;
+        self.check_system_prompt(&config, params)?;
         let setup = Setup::new(&config, params, &[])?;
         let id = uuid::Uuid::new_v4().to_string();
         let patience = self.patience(&setup, params);
@@ -34,6 +39,22 @@ impl Connection {
         Ok(thread)
     }
 
+    /// Where system prompts are offered, one that cannot be applied must open no thread.
+    fn check_system_prompt(&self, config: &Config, params: &Object) -> Result<(), RpcError> {
+        if let Some(prompt) = params.get("systemPrompt")
+            && let Some(agent) = only_agent(config)
+            && let Some(hello) = self.hello(agent)
+            && hello.can("sessionCapabilities.systemPrompt")
+            && !takes_system_prompt(prompt, &hello)
+        {
+            return Err(RpcError::invalid_params(format!(
+                "{} takes only a `systemPrompt` of text blocks, in a mode that it advertises",
+                agent.label
+            )));
+        }
+        Ok(())
+    }
+
     /// How long `session/new` waits for the default agent. Only a first run waits, and with a
     /// selector only once, since the user has other agents to turn to.
     fn patience(&self, setup: &Setup, params: &Object) -> Option<Duration> {
@@ -42,7 +63,7 @@ impl Connection {
         let remembered = self.pool.remembered(agent);
         let is_known = remembered.session(setup.cwd()).is_some();
         if !setup.menu.has_selector() {
-            // Only the agent can say whether it takes a system prompt.
+            // The agent may yet refuse a system prompt, and then no thread must open.
             return (!is_known || params.get("systemPrompt").is_some()).then_some(Duration::MAX);
         }
         if is_known || remembered.tried {
@@ -86,8 +107,8 @@ impl Connection {
     async fn load(&self, params: &Object<'_>) -> Result<Arc<Thread>, RpcError> {
         let id = session_id(params)?;
         let (config, problem) = self.config_and_problem()?;
-        let open = self.thread(&id);
-        if let Some(open) = open {
+        self.check_system_prompt(&config, params)?;
+        if let Some(open) = self.thread(&id) {
             if open.is_reusable(&Setup::new(&config, params, &[])?)? {
                 return Ok(open);
             }
@@ -122,37 +143,34 @@ impl Connection {
         Ok("{}".to_owned())
     }
 
-    /// Agents that are running are told to delete their own copy too.
     pub(super) async fn delete(&self, params: &Object<'_>) -> Outcome {
         let id = session_id(params)?;
         self.close(params).await?;
         let stored = self.store.load(&id).map(|journal| journal.state().clone());
         self.store.delete(&id).map_err(store_error)?;
-        if let Ok((stored, config)) =
-            stored.map_err(store_error).and_then(|stored| Ok((stored, self.config()?)))
-        {
+        if let (Ok(stored), Ok(config)) = (stored, self.config()) {
             for (agent, leg) in stored.legs.iter().filter(|(_, leg)| !leg.session_id.is_empty()) {
-                let mut running =
-                    config.agents.get(agent).into_iter().flat_map(|agent| self.pool.running(agent));
-                let process = running.find(|process| {
-                    process.cwd == stored.cwd && !process.is_bound(&leg.session_id)
-                });
-                if let Some(process) =
-                    process.filter(|process| process.hello().can("sessionCapabilities.delete"))
-                {
-                    let session = leg.session_id.clone();
-                    tokio::spawn(async move {
-                        process.session_closed(&session).await;
-                        drop(
-                            process
-                                .peer
-                                .call("session/delete", &json!({"sessionId": session}).to_string()),
-                        );
-                    });
+                if let Some(agent) = config.agents.get(agent) {
+                    self.delete_leg(agent, &stored.cwd, &leg.session_id);
                 }
             }
         }
         Ok("{}".to_owned())
+    }
+
+    /// An agent that is running is told to delete its own copy.
+    fn delete_leg(&self, agent: &Agent, cwd: &Path, session: &str) {
+        let can_delete = |process: &Arc<Process>| {
+            process.cwd == cwd
+                && !process.is_bound(session)
+                && process.hello().can("sessionCapabilities.delete")
+        };
+        let Some(process) = self.pool.running(agent).into_iter().find(can_delete) else { return };
+        let session = session.to_owned();
+        tokio::spawn(async move {
+            process.session_closed(&session).await;
+            drop(process.peer.call("session/delete", &json!({"sessionId": session}).to_string()));
+        });
     }
 
     pub(super) fn set_title(&self, params: &Object) -> Outcome {
@@ -175,5 +193,5 @@ impl Connection {
 }
 
 fn session_id<'a>(params: &Object<'a>) -> Result<Cow<'a, str>, RpcError> {
-    params.str("sessionId").ok_or_else(|| RpcError::invalid_params("`sessionId` is missing"))
+    params.str("sessionId").ok_or_else(no_session_id)
 }

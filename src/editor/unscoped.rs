@@ -6,6 +6,7 @@ use std::sync::Arc;
 use proxy_config::{Agent, Config};
 
 use super::connection::Connection;
+use super::dispatch::no_session_id;
 use crate::leg::elicitation_id;
 use crate::pool::{Hold, Host, Process};
 use crate::recorder;
@@ -103,18 +104,14 @@ impl Host for Connection {
         responder: Option<Responder>,
     ) {
         let params = &message.params;
-        if method.starts_with("session/") {
-            return Responder::refuse(
-                responder,
-                &RpcError::invalid_params("`sessionId` is missing"),
-            );
+        if matches!(method, "session/update" | "session/request_permission") {
+            return Responder::refuse(responder, &no_session_id());
         }
         if let Err(error) = self.client().serves(method, params) {
             return Responder::refuse(responder, &error);
         }
         if method == "auth/status_update" && process.config.agents.len() > 1 {
-            self.logins.lock().insert(process.agent.name.clone(), params.text().to_owned());
-            return self.editor.notify(method, &self.merged_status(&process.config));
+            return self.merge_status_update(process, params);
         }
         let (id, origin);
         let mut changes = Vec::new();

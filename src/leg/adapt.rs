@@ -30,11 +30,31 @@ pub fn adapt_setup(setup: &Object, agent: &Agent, hello: &Hello) -> (String, Vec
             directories.take().and_then(json::array).into_iter().flatten().filter_map(json::string);
         left_out.extend(named.map(|directory| format!("the additional directory {directory}")));
     }
+    let mut system_prompt = setup.get("systemPrompt");
+    if system_prompt.take_if(|prompt| !takes_system_prompt(prompt, hello)).is_some() {
+        left_out.push("the system prompt".to_owned());
+    }
     let params = setup.with(&[
+        ("systemPrompt", system_prompt),
         ("mcpServers", Some(&json::join(servers))),
         ("additionalDirectories", directories),
     ]);
     (params, left_out)
+}
+
+/// Whether the agent advertises this system prompt's mode, and it is all text.
+pub fn takes_system_prompt(prompt: &str, hello: &Hello) -> bool {
+    let prompt = Object::parse(prompt).unwrap_or_default();
+    let capability = match prompt.str("mode").as_deref() {
+        Some("append") => "sessionCapabilities.systemPrompt",
+        Some("override") => "sessionCapabilities.systemPrompt.mode.override",
+        _ => return false,
+    };
+    let is_text = |block: &&str| {
+        Object::parse(block).and_then(|block| block.str("type")).is_some_and(|kind| kind == "text")
+    };
+    let content = prompt.array("content").unwrap_or_default();
+    hello.can(capability) && !content.is_empty() && content.iter().all(is_text)
 }
 
 /// The block that stands in for one that the agent cannot take. What that loses is added to

@@ -2,6 +2,7 @@
 
 mod adapt;
 mod ids;
+mod muted;
 mod offer;
 mod open;
 mod options;
@@ -12,8 +13,9 @@ use std::sync::Arc;
 use proxy_config::{Agent, Profile};
 use tokio::time::Instant;
 
-pub use self::adapt::{adapt_prompt, adapt_setup};
+pub use self::adapt::{adapt_prompt, adapt_setup, takes_system_prompt};
 pub use self::ids::{Tag, elicitation_id};
+pub use self::muted::patched;
 pub use self::offer::{AgentOption, Offer, plain};
 pub use self::open::{Opened, Origin, ask, open, probe_offer};
 pub use self::options::Options;
@@ -150,6 +152,13 @@ impl Link {
                 .peer
                 .send(&[&message.with_params(&[("sessionId", Some(&self.session_json))])]),
             None => self.process.peer.notify("session/cancel", &self.params()),
+        }
+    }
+
+    /// Stops the background work of an agent that [`Self::close`] cannot tell to.
+    pub fn stop_unclosable_work(&self) {
+        if self.prompted && !self.process.hello().can("sessionCapabilities.close") {
+            self.cancel(None);
         }
     }
 

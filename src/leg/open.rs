@@ -1,19 +1,14 @@
 //! Opens an agent's session: resume, else load with its replay muted, else a new one.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use indexmap::IndexMap;
-use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 
+use super::muted::Muted;
 use super::{Offer, Trouble, adapt_setup};
 use crate::pool::{Listener, Opening, Pool, Process};
+use crate::wire::RpcError;
 use crate::wire::json::{self, Object};
-use crate::wire::{Message, Responder, RpcError};
-
-const STATE_UPDATES: [&str; 4] =
-    ["available_commands_update", "config_option_update", "current_mode_update", "subagent_update"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Origin {
@@ -133,47 +128,20 @@ async fn restore(
 ) -> Result<(String, Vec<String>), Trouble> {
     process.session_closed(session).await;
     let muted = Arc::new(Muted::default());
+    muted.set_replaying(method == "session/load");
     process.bind(session, muted.clone());
     let result = ask(process, method, params).await;
+    muted.set_replaying(false);
     // Some agents replay after they have answered.
     let limits = &process.config.limits;
     let (deadline, mut heard) = (Instant::now() + limits.startup_timeout, None);
-    while result.is_ok()
-        && Instant::now() < deadline
-        && heard != Some(muted.heard.load(Ordering::Relaxed))
-    {
-        heard = Some(muted.heard.load(Ordering::Relaxed));
+    while result.is_ok() && Instant::now() < deadline && heard != Some(muted.swallowed()) {
+        heard = Some(muted.swallowed());
         sleep(limits.replay_quiet).await;
         heard = heard.filter(|_| process.is_heard());
     }
     process.unbind(session);
-    let state_updates = std::mem::take(&mut *muted.state_updates.lock());
-    Ok((result?, state_updates.into_values().collect()))
-}
-
-/// Swallows a replay, which the editor has from the journal.
-#[derive(Default)]
-struct Muted {
-    heard: AtomicUsize,
-    state_updates: Mutex<IndexMap<String, String>>,
-}
-
-impl Listener for Muted {
-    fn message(&self, _: &str, message: &Message, responder: Option<Responder>) {
-        let kind = message.update.str("sessionUpdate").unwrap_or_default();
-        if let Some(responder) = responder {
-            responder.fail(&RpcError::new(RpcError::CANCELLED, "The session is being restored"));
-        } else if STATE_UPDATES.contains(&&*kind) {
-            let child = message.update.get("sessionId").unwrap_or_default();
-            self.state_updates.lock().insert(format!("{kind}{child}"), message.text().to_owned());
-        } else {
-            self.heard.fetch_add(1, Ordering::Relaxed);
-        }
-    }
-
-    fn skipped(&self, _: &str) {}
-
-    fn lost(&self) {}
+    Ok((result?, muted.take_state_updates()))
 }
 
 /// A request that the agent must answer within `limits.startup_timeout`.

@@ -1,5 +1,6 @@
 //! Subagents: sessions that an agent makes within its own.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::json;
@@ -7,7 +8,9 @@ use serde_json::json;
 use super::State;
 use super::feed::{Feed, ROOT};
 use super::inlet::{Inlet, Source};
+use crate::leg::patched;
 use crate::normalize::id_digest;
+use crate::pool::Process;
 use crate::wire::json::{self, Object};
 
 pub struct Child {
@@ -18,6 +21,10 @@ pub struct Child {
     pub can_cancel: bool,
     pub is_working: bool,
     parent: usize,
+    /// All that the agent has announced of it, as one `subagent_update`.
+    announced: Option<String>,
+    /// Where its relative paths start.
+    cwd: PathBuf,
 }
 
 /// The thread that a session belongs to: a child's id is its thread's, a dot and a digest.
@@ -48,16 +55,9 @@ impl State {
         match kind {
             "subagent_update" => {
                 let feed = self.adopt(source, &update.str("sessionId")?)?;
-                let child = self.feeds[feed].child.as_mut()?;
-                if update.raw("capabilities").is_some() {
-                    child.can_cancel = update
-                        .object("capabilities")
-                        .is_some_and(|can| can.get("cancel").is_some());
-                }
-                if let Some(state) = update.object("state").and_then(|state| state.str("state")) {
-                    child.is_working = state == "running" || state == "requires_action";
-                }
-                Some(update.with(&[("sessionId", Some(&self.feeds[feed].id_json))]))
+                let update = update.with(&[("sessionId", Some(&self.feeds[feed].id_json))]);
+                self.note_announcement(feed, &Object::parse(&update)?);
+                Some(update)
             }
             "session_message" => {
                 let keys = ["senderSessionId", "recipientSessionId"];
@@ -67,6 +67,36 @@ impl State {
             }
             "tool_call" | "tool_call_update" => self.map_tool_sessions(source, update),
             _ => None,
+        }
+    }
+
+    fn note_announcement(&mut self, feed: usize, update: &Object) {
+        let Some(mut child) = self.feeds[feed].child.take() else { return };
+        let earlier = child.announced.take().unwrap_or_default();
+        let all = patched(&Object::parse(&earlier).unwrap_or_default(), update);
+        let known = Object::parse(&all).unwrap_or_default();
+        child.can_cancel = known.at("capabilities.cancel").is_some();
+        if let Some(state) = known.at("state.state").and_then(json::string) {
+            child.is_working = state == "running" || state == "requires_action";
+        }
+        let parent = self.feeds[child.parent].child.as_ref();
+        let inherited = parent.map_or(&self.roots[0], |parent| &parent.cwd);
+        let cwd = known.decode("cwd").filter(|cwd: &PathBuf| cwd.has_root());
+        let cwd = cwd.unwrap_or_else(|| inherited.clone());
+        if cwd != child.cwd {
+            let limits = &self.menu.config.limits;
+            self.feeds[feed] = Feed::new(&self.feeds[feed].id, &cwd, &self.services, limits);
+        }
+        self.feeds[feed].child = Some(Child { announced: Some(all), cwd, ..child });
+    }
+
+    /// An editor that loads or resumes a thread forgets its children's state and capabilities.
+    pub(super) fn show_children(&mut self) {
+        let children = self.feeds.iter().filter_map(|feed| feed.child.as_ref());
+        let announced: Vec<_> =
+            children.filter_map(|child| Some((child.parent, child.announced.clone()?))).collect();
+        for (parent, update) in announced {
+            self.show(parent, &Object::parse(&update).unwrap_or_default(), None);
         }
     }
 
@@ -135,6 +165,8 @@ impl State {
             can_cancel: false,
             is_working: false,
             parent: parent.feed,
+            announced: None,
+            cwd: self.roots[0].clone(),
         };
         self.feeds[feed].child = Some(child);
         let inlet = Arc::new(Inlet { thread: self.thread.clone(), source });
@@ -143,16 +175,22 @@ impl State {
     }
 
     /// A leg's children can no longer be seen. What became of them is unknown, and stays so.
-    pub(super) fn lose_children(&mut self, leg: usize, process: &crate::pool::Process) {
+    pub(super) fn lose_children(&mut self, leg: usize, process: &Process) {
         for feed in 0..self.feeds.len() {
             let Some(child) = self.feeds[feed].child.take_if(|child| child.source.leg == leg)
             else {
                 continue;
             };
             process.unbind(&child.session);
+            let mut update =
+                json!({"sessionUpdate": "subagent_update", "sessionId": self.feeds[feed].id});
             if child.is_working {
-                let id = &self.feeds[feed].id;
-                let update = json!({"sessionUpdate": "subagent_update", "sessionId": id, "state": {"state": "unknown"}});
+                update["state"] = json!({"state": "unknown"});
+            }
+            if child.can_cancel {
+                update["capabilities"] = json!({});
+            }
+            if child.is_working || child.can_cancel {
                 self.publish_all(child.parent, Some(leg), vec![update.to_string().into()]);
             }
         }

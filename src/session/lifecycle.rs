@@ -11,6 +11,7 @@ use tokio::time::{Instant, timeout};
 use super::feed::{Feed, ROOT, Sink};
 use super::timers::Timers;
 use super::{Services, Setup, State, Thread};
+use crate::leg::{Leg, Link};
 use crate::normalize::id_digest;
 use crate::transcript::{Journal, Record, Replayed, text};
 use crate::wire::json::{self, Object};
@@ -19,6 +20,8 @@ use crate::wire::{Responder, RpcError};
 const TITLE_CHARS: usize = 200;
 /// A replay lets the writer go first after this many updates.
 const REPLAY_BATCH: usize = 64;
+/// Kinds of update that are no part of a session's history.
+const LIVE_ONLY: [&str; 2] = ["notice", "prompt_suggestions_update"];
 
 impl Thread {
     /// The editor hears nothing of it until [`Self::start`] or [`Self::reopen`].
@@ -137,13 +140,12 @@ impl Thread {
             if let Some(title) = state.sink.journal.state().title.clone() {
                 state.show_title(&title);
             }
+            state.show_children();
+            if self.services.client.replays_choices() {
+                let until = Instant::now() + self.limits().reopen_replay;
+                state.shown.replay = Some((until, Vec::new()));
+            }
         });
-        if self.services.client.replays_choices() {
-            self.with(|state| {
-                state.shown.replay =
-                    Some((Instant::now() + self.limits().reopen_replay, Vec::new()))
-            });
-        }
     }
 
     fn introduce(self: &Arc<Self>, responder: Responder, session_id: Option<&str>) {
@@ -202,6 +204,9 @@ impl Thread {
             }
             ended.await;
         }
+        self.with(|state| {
+            state.legs.values().filter_map(Leg::ready).for_each(Link::stop_unclosable_work);
+        });
         self.abort();
     }
 
@@ -223,9 +228,16 @@ impl Thread {
 
 impl State {
     fn replay(&mut self, Replayed { child, update }: &Replayed) {
-        let feed = child.as_ref().map_or(ROOT, |child| self.feed_named(child));
         let update = Object::parse(update).unwrap_or_default();
-        self.shown.has_plan |= update.raw("sessionUpdate") == Some("\"plan\"");
+        let kind = update.str("sessionUpdate").unwrap_or_default();
+        // An editor that is not told of a subagent has nowhere to put its updates.
+        let is_unannounced =
+            child.is_some() && self.services.client.serves("subagent_update", &update).is_err();
+        if is_unannounced || LIVE_ONLY.contains(&&*kind) {
+            return;
+        }
+        self.shown.has_plan |= kind == "plan" && child.is_none();
+        let feed = child.as_ref().map_or(ROOT, |child| self.feed_named(child));
         self.show(feed, &update, None);
     }
 

@@ -231,14 +231,12 @@ fn logout_never_signs_out_of_every_agent() {
 }
 
 #[test]
-fn one_agents_sign_out_does_not_overwrite_the_others_status() {
-    let editor = with_method(TWO_AGENTS, browser()).editor();
-    let ash = editor.thread().turn("ash", "Hello");
-    let birch = editor.thread().turn("birch", "/use birch Hello");
-    ash.peer.notify("auth/status_update", json!({"state": "authenticated"}));
-    ash.finish("Hi");
-    birch.peer.notify("auth/status_update", json!({"state": "unauthenticated"}));
-    birch.finish("Hi");
-    let updates = editor.received("auth/status_update");
-    assert!(updates.last().is_none_or(|last| last["state"] != "unauthenticated"), "{updates:?}");
+fn an_agent_is_not_sent_a_logout_or_a_terminal_method_that_it_cannot_take() {
+    let terminal = merged(browser(), json!({"type": "terminal", "args": ["--now"]}));
+    let rig = with_method(ONE_AGENT, terminal);
+    rig.script("ash", |ash| ash.capabilities["auth"] = json!({}));
+    let editor = rig.editor();
+    assert_eq!(editor.request("logout", json!({})).error()["code"], -32601);
+    let login = editor.request("authenticate", json!({"methodId": "browser"}));
+    assert_has(login.error(), &["acp-switchboard login ash"]);
 }

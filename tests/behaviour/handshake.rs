@@ -151,3 +151,31 @@ fn the_end_of_input_ends_the_switchboard_and_its_agents() {
     thread.editor.quit();
     turn.peer.wait_until_gone();
 }
+
+#[test]
+fn a_request_with_no_id_and_a_cancel_with_one_reach_no_agent() {
+    let thread = Rig::memory(ONE_AGENT).thread();
+    let turn = thread.chat("ash", "Hello", "Hi");
+    let before = turn.peer.lines();
+    for method in ["logout", "authenticate", "session/new"] {
+        thread.editor.notify(method, json!({}));
+    }
+    for method in ["session/load", "session/set_model", "session/set_mode", "session/delete"] {
+        thread.editor.notify(method, json!({"sessionId": thread.id}));
+    }
+    let cancel = thread.editor.request("$/cancel_request", json!({"requestId": 0}));
+    assert_eq!(cancel.error()["code"], -32601);
+    thread.editor.rig.settle();
+    assert_eq!(turn.peer.lines(), before);
+}
+
+#[test]
+fn an_unknown_session_method_needs_no_session_in_either_direction() {
+    let thread = Rig::memory(ONE_AGENT).thread();
+    let agent = thread.chat("ash", "Hello", "Hi").request.peer;
+    for (from, to) in [(&*thread.editor, &agent), (&agent, &*thread.editor)] {
+        let request = from.request("session/future", json!({}));
+        to.expect("session/future").reply(json!({"a": 1}));
+        assert_eq!(request.result(), json!({"a": 1}));
+    }
+}

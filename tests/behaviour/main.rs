@@ -5,6 +5,7 @@
 mod support;
 
 mod auth;
+mod auth_status;
 mod back_pressure;
 mod cancel;
 mod capabilities;
@@ -27,5 +28,6 @@ mod selector;
 mod slash_commands;
 mod startup;
 mod subagents;
+mod system_prompt;
 mod threads;
 mod tool_calls;

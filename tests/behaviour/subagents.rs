@@ -96,3 +96,89 @@ fn a_child_is_announced_again_on_load() {
     assert_eq!(thread.view().text, "Done");
     assert_eq!(thread.view().updates_of("subagent_update")[0]["sessionId"], child.id);
 }
+
+#[test]
+fn a_childs_history_is_not_replayed_to_an_editor_that_knows_no_children() {
+    let rig = Rig::memory(ONE_AGENT);
+    let thread = rig.thread();
+    let turn = thread.turn("ash", "Explore");
+    let child = spawn_child(&thread, &turn);
+    as_child(&turn, chunk("Found it"));
+    turn.finish("Done");
+    thread.editor.quit();
+    let plain = rig.start().initialized(json!({})).load(&thread.id);
+    assert_eq!(plain.view().text, "Done");
+    assert_lacks(plain.editor.lines(), &[&child.id]);
+}
+
+#[test]
+fn a_live_childs_state_follows_the_response_that_reopens_its_thread() {
+    for method in ["session/load", "session/resume"] {
+        let rig = Rig::memory(ONE_AGENT);
+        let thread = rig.thread();
+        let turn = thread.turn("ash", "Explore");
+        let child = spawn_child(&thread, &turn);
+        turn.update(
+            json!({"sessionUpdate": "subagent_update", "sessionId": "child", "title": "Dig"}),
+        );
+        turn.finish("Started");
+
+        thread.editor.open(method, json!({"sessionId": thread.id})).result();
+        let before = thread.view().updates.len();
+        rig.settle();
+        let current = json!({
+            "sessionUpdate": "subagent_update", "sessionId": child.id, "title": "Dig",
+            "capabilities": {"cancel": {}}, "state": {"state": "running"},
+        });
+        assert!(thread.view().updates[before..].contains(&current), "{method}");
+    }
+}
+
+#[test]
+fn the_state_in_an_agents_replay_is_not_taken_for_a_childs_present() {
+    let rig = Rig::memory(ONE_AGENT);
+    rig.script("ash", |ash| {
+        ash.capabilities["sessionCapabilities"] = json!({});
+        ash.on("session/load", Reaction::Hold);
+    });
+    let thread = rig.thread();
+    thread.chat("ash", "Explore", "Done");
+    let thread = thread.reopened();
+    let prompt = thread.prompt("Go on");
+    let loading = rig.expect("ash", "session/load");
+    let running = |id| json!({"sessionUpdate": "subagent_update", "sessionId": id, "state": {"state": "running"}});
+    for id in ["then", "now"] {
+        loading.update(merged(running(id), json!({"title": id, "capabilities": {"cancel": {}}})));
+    }
+    loading.proceed();
+    loading.update(running("now"));
+    thread.reaches("ash", prompt).finish("On");
+
+    let view = thread.view();
+    let [then, now] = view.updates_of("subagent_update")[..] else { panic!("{:?}", view.updates) };
+    assert!(then["state"].is_null() && then["capabilities"].is_null(), "{then}");
+    assert_eq!((&now["title"], &now["state"]["state"]), (&json!("now"), &json!("running")));
+}
+
+#[test]
+fn a_childs_relative_paths_start_in_its_own_folder() {
+    let rig = Rig::binary(ONE_AGENT);
+    let thread = rig.thread();
+    let turn = thread.turn("ash", "Explore");
+    let child = spawn_child(&thread, &turn);
+    let worktree = rig.folder("worktree");
+    turn.update(json!({"sessionUpdate": "subagent_update", "sessionId": "child", "cwd": worktree}));
+    as_child(&turn, tool("t", json!({"kind": "read", "locations": [{"path": "a.rs"}]})));
+    turn.finish("Done");
+    assert_eq!(child.view().cards["t"]["locations"][0]["path"], json!(worktree.join("a.rs")));
+}
+
+#[test]
+fn a_lost_child_can_no_longer_be_cancelled() {
+    let thread = Rig::memory(ONE_AGENT).thread();
+    let turn = thread.turn("ash", "Explore");
+    spawn_child(&thread, &turn);
+    turn.crash();
+    let view = thread.view();
+    assert_eq!(view.updates_of("subagent_update").last().unwrap()["capabilities"], json!({}));
+}

@@ -180,3 +180,21 @@ fn a_prompt_that_failed_is_still_in_the_thread() {
     thread.prompt("Words that took a while").error();
     assert_eq!(thread.reopened().view().user_text, "Words that took a while");
 }
+
+#[test]
+fn an_agents_notice_is_no_part_of_the_history() {
+    let thread = Rig::memory(ONE_AGENT).thread();
+    let turn = thread.turn("ash", "Hello");
+    turn.update(json!({"sessionUpdate": "notice", "severity": "warning", "title": "Retrying"}));
+    turn.finish("Hi");
+    assert_eq!(thread.view().updates_of("notice").len(), 1);
+    assert_lacks(thread.reopened().editor.lines(), &["Retrying"]);
+}
+
+#[test]
+fn closing_a_thread_stops_the_background_work_of_an_agent_that_cannot_close() {
+    let thread = forgetful_agent().thread();
+    let turn = thread.chat("ash", "Watch the build", "Watching");
+    thread.request("session/close", json!({})).result();
+    assert_eq!(turn.peer.expect("session/cancel").params["sessionId"], turn.params["sessionId"]);
+}
