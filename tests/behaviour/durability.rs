@@ -128,6 +128,39 @@ fn a_full_disk_is_reported_once_and_the_thread_is_saved_when_there_is_room_again
     assert_eq!(thread.reopened().view().text, "OneTwoThreeFour");
 }
 
+/// The kernel takes part of a write and then refuses the rest, as it does on a full disk.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_write_that_the_kernel_cuts_short_is_taken_back_and_made_again_later() {
+    use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
+
+    let rig = Rig::binary(ONE_AGENT);
+    let switchboard = rig.command();
+    let mut command = std::process::Command::new("/bin/sh");
+    command.args(["-c", "trap '' XFSZ; echo $$ > pid; exec \"$0\""]).arg(switchboard.get_program());
+    command.envs(switchboard.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let thread = rig.spawn(command.current_dir(rig.root())).initialized(zed()).thread();
+    let pid = fs::read_to_string(rig.root().join("pid")).unwrap();
+    let limit_files = |current| {
+        let limit = Rlimit { current, ..getrlimit(Resource::Fsize) };
+        prlimit(Pid::from_raw(pid.trim().parse().unwrap()), Resource::Fsize, limit).unwrap();
+    };
+
+    thread.chat("ash", "Hello", "One");
+    let saved = fs::read(journal(&rig, &thread)).unwrap();
+    limit_files(Some(saved.len() as u64 + 20));
+    let long = "x".repeat(2 << 20);
+    thread.chat("ash", "Again", "Two");
+    thread.chat("ash", "Again", &long);
+    assert_eq!(fs::read(journal(&rig, &thread)).unwrap(), saved);
+    let [notice] = &thread.view().notices[..] else { panic!("{}", thread.view().all_notices()) };
+    assert_has(notice, &["cannot be saved", "File too large"]);
+
+    limit_files(getrlimit(Resource::Fsize).current);
+    thread.chat("ash", "Again", "Four");
+    assert!(thread.reopened().view().text == format!("OneTwo{long}Four"));
+}
+
 #[test]
 fn a_journal_from_a_newer_version_is_refused_and_left_as_it_is() {
     let rig = Rig::binary(ONE_AGENT);

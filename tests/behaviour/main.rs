@@ -31,3 +31,4 @@ mod subagents;
 mod system_prompt;
 mod threads;
 mod tool_calls;
+mod usage;
