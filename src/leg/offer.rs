@@ -157,13 +157,11 @@ impl AgentOption {
         named.map_or_else(|| plain(value), |(_, name)| name.clone())
     }
 
-    /// Every value, for a message.
-    pub fn values(&self) -> String {
+    /// Every value, as a person would type it.
+    pub fn values(&self) -> Vec<&str> {
         match self.current {
-            Value::Bool(_) => "true, false".to_owned(),
-            _ => {
-                self.choices.iter().map(|(value, _)| value.as_str()).collect::<Vec<_>>().join(", ")
-            }
+            Value::Bool(_) => vec!["true", "false"],
+            _ => self.choices.iter().map(|(value, _)| value.as_str()).collect(),
         }
     }
 

@@ -185,7 +185,10 @@ impl Options {
             match offer.get(id) {
                 Some(option) if option.accept(pin).is_some() => {}
                 Some(option) => {
-                    return Err(format!("{pinned}, but it offers only: {}", option.values()));
+                    return Err(format!(
+                        "{pinned}, but it offers only: {}",
+                        option.values().join(", ")
+                    ));
                 }
                 None => {
                     let ids: Vec<_> =

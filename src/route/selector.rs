@@ -4,7 +4,8 @@ use proxy_config::Mode;
 use serde_json::{Value, json};
 
 use super::Menu;
-use crate::leg::{AgentOption, Options};
+use crate::leg::{AgentOption, Options, plain};
+use crate::normalize::protect_names;
 use crate::wire::json::{self, Object};
 
 pub const ID: &str = "switchboard.mode";
@@ -28,10 +29,14 @@ impl<'a> Selector<'a> {
         let offered = offered.filter_map(|option| {
             let id = json::encode(&format!("{}{}", self.prefix(), option.id));
             let value = self.options.shown(option, self.mode).to_string();
-            Some(
-                Object::parse(&option.text)?
-                    .with(&[("id", Some(&id)), ("currentValue", Some(&value))]),
-            )
+            let own = Object::parse(&option.text)?;
+            let renamed = named_switch(option, &own).filter(|_| self.menu.has_selector());
+            let choices = renamed.as_deref().or(own.raw("options"));
+            Some(own.with(&[
+                ("id", Some(&id)),
+                ("currentValue", Some(&value)),
+                ("options", choices),
+            ]))
         });
         json::join(selector.into_iter().chain(offered))
     }
@@ -116,8 +121,9 @@ impl<'a> Selector<'a> {
             ));
         }
         let accepted = option.accept(value);
-        let accepted = accepted
-            .ok_or_else(|| format!("`{id}` cannot be {value}. It takes: {}", option.values()))?;
+        let accepted = accepted.ok_or_else(|| {
+            format!("`{id}` cannot be {value}. It takes: {}", option.values().join(", "))
+        })?;
         Ok((option, accepted))
     }
 
@@ -126,17 +132,29 @@ impl<'a> Selector<'a> {
         if self.menu.has_selector() { format!("{}.", self.mode.agent) } else { String::new() }
     }
 
+    /// Markdown: the value that holds, in bold and with its name, and then the others.
+    fn values_of(self, option: &AgentOption) -> String {
+        let shown = self.options.shown(option, self.mode);
+        let (value, name) = (plain(&shown), option.name_of(&shown));
+        let mut text = format!("**{}**", protect_names(&value));
+        if !name.eq_ignore_ascii_case(&value) {
+            text += &format!(" ({})", protect_names(&name));
+        }
+        if self.options.is_pinned(&option.id, self.mode) {
+            return text + ", pinned by the mode";
+        }
+        for other in option.values().into_iter().filter(|other| *other != value) {
+            text += &format!(", {}", protect_names(other));
+        }
+        text
+    }
+
     /// Markdown for `/switchboard`.
     pub fn describe(self) -> String {
         let (label, agent) = (self.menu.label(self.mode), &self.mode.agent);
         let mut text = format!("**{label}** (mode `{}`, agent `{agent}`)\n\n", self.mode.id);
         for option in self.options.all() {
-            let value = option.name_of(&self.options.shown(option, self.mode));
-            let choices = match self.options.is_pinned(&option.id, self.mode) {
-                true => "pinned by the mode".to_owned(),
-                false => option.values(),
-            };
-            text += &format!("- `{}`: **{value}** ({choices})\n", option.id);
+            text += &format!("- `{}`: {}\n", option.id, self.values_of(option));
         }
         if !self.options.all().is_empty() {
             text += "\nSet one with `/switchboard OPTION VALUE`.";
@@ -153,4 +171,16 @@ impl<'a> Selector<'a> {
 pub fn listed(state: &Object, list: &str, key: &str) -> Vec<String> {
     let entries = state.array(list).into_iter().flatten().filter_map(Object::parse);
     entries.filter_map(|entry| entry.decode(key)).collect()
+}
+
+/// A closed dropdown shows only its value's name, so a bare `On` or `Off` gets the option's.
+fn named_switch(option: &AgentOption, own: &Object) -> Option<String> {
+    let subject = option.name.strip_suffix(" mode").unwrap_or(&option.name);
+    let renamed = own.array("options")?.into_iter().map(|choice| {
+        let choice = Object::parse(choice)?;
+        let position = choice.str("name")?.to_lowercase();
+        let name = json::encode(&format!("{subject} {position}"));
+        matches!(&*position, "on" | "off").then(|| choice.with(&[("name", Some(&name))]))
+    });
+    Some(json::join(renamed.collect::<Option<Vec<_>>>()?))
 }

@@ -185,3 +185,17 @@ fn a_choice_made_after_the_last_turn_survives_a_kill() {
     rig.pass(Duration::from_millis(250));
     assert_eq!(thread.reopened().turn("ash", "Again").setting("mode"), "plan");
 }
+
+#[test]
+fn a_switch_beside_the_selector_says_what_it_switches() {
+    for (config, id, names) in
+        [(TWO_AGENTS, "ash.fast", ["Fast off", "Fast on"]), (ONE_AGENT, "fast", ["off", "on"])]
+    {
+        let rig = Rig::memory(config);
+        let fast = merged(select("fast", &["off", "on"]), json!({"name": "Fast mode"}));
+        rig.script("ash", |ash| ash.options.push(fast));
+        let view = rig.thread().offering(id);
+        assert_eq!(each(&view.option(id)["options"], "name"), names);
+        assert_eq!(each(&view.option(id)["options"], "value"), ["off", "on"]);
+    }
+}

@@ -111,8 +111,8 @@ fn a_mistyped_command_lists_the_modes_and_goes_nowhere() {
 fn switchboard_shows_and_sets_options_for_an_editor_that_knows_only_modes() {
     let thread = Rig::binary(TWO_AGENTS).start().initialized(json!({})).thread();
     thread.chat("ash", "Hello", "Hi");
-    assert_has(run(&thread, "/switchboard"), &["model", "small", "large"]);
-    run(&thread, "/switchboard model large");
+    assert_has(run(&thread, "/switchboard"), &["`model`: **small**, large"]);
+    assert_has(run(&thread, "/switchboard model large"), &["`model`: **large**, small"]);
     let turn = thread.turn("ash", "Again");
     assert_eq!((turn.setting("model"), turn.texts()), (&json!("large"), vec!["Again"]));
 }
