@@ -109,10 +109,15 @@ impl Connection {
         let (config, problem) = self.config_and_problem()?;
         self.check_system_prompt(&config, params)?;
         if let Some(open) = self.thread(&id) {
-            if open.is_reusable(&Setup::new(&config, params, &[])?)? {
+            if open.try_reuse(&Setup::new(&config, params, &[])?)? {
                 return Ok(open);
             }
             self.close(params).await?;
+            if self.thread(&id).is_some() {
+                return Err(RpcError::internal(
+                    "This thread is not saved yet, so it opens only with its folders and servers",
+                ));
+            }
         }
         let journal = self.store.load(&id).map_err(store_error)?;
         let setup = Setup::new(&config, params, &journal.state().folders())?;
@@ -136,16 +141,23 @@ impl Connection {
     }
 
     pub(super) async fn close(&self, params: &Object<'_>) -> Outcome {
-        let thread = self.threads.lock().swap_remove(&*session_id(params)?);
-        if let Some(thread) = thread {
-            thread.close().await;
+        if let Some(thread) = self.remove(&session_id(params)?).await
+            && thread.keep_if_unsaved()
+        {
+            self.threads.lock().insert(thread.id.clone(), thread);
         }
         Ok("{}".to_owned())
     }
 
+    async fn remove(&self, id: &str) -> Option<Arc<Thread>> {
+        let thread = self.threads.lock().swap_remove(id)?;
+        thread.close().await;
+        Some(thread)
+    }
+
     pub(super) async fn delete(&self, params: &Object<'_>) -> Outcome {
         let id = session_id(params)?;
-        self.close(params).await?;
+        self.remove(&id).await;
         let stored = self.store.load(&id).map(|journal| journal.state().clone());
         self.store.delete(&id).map_err(store_error)?;
         if let (Ok(stored), Ok(config)) = (stored, self.config()) {

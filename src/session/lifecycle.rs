@@ -165,7 +165,7 @@ impl Thread {
 
     /// Whether the thread can stay as it is for an editor that opens it again with `setup`.
     /// If so, its cards are forgotten, as the editor's are.
-    pub fn is_reusable(&self, setup: &Setup) -> Result<bool, RpcError> {
+    pub fn try_reuse(&self, setup: &Setup) -> Result<bool, RpcError> {
         self.with(|state| {
             let is_same = setup.is_same(&state.setup);
             if state.turn.is_some() && !is_same {
@@ -174,7 +174,8 @@ impl Thread {
                      or servers",
                 ));
             }
-            let is_reusable = is_same && (state.turn.is_some() || state.is_up_to_date());
+            let is_reusable =
+                is_same && (state.turn.is_some() || state.is_up_to_date() || state.is_unsaved());
             if is_reusable {
                 state
                     .feeds
@@ -208,6 +209,14 @@ impl Thread {
             state.legs.values().filter_map(Leg::ready).for_each(Link::stop_unclosable_work);
         });
         self.abort();
+    }
+
+    /// Takes back [`Self::close`] if the disk lacks some of the conversation, which would be lost.
+    pub fn keep_if_unsaved(&self) -> bool {
+        self.with(|state| {
+            state.closed = !state.is_unsaved();
+            !state.closed
+        })
     }
 
     /// Closes it without waiting for its turn.
@@ -247,6 +256,11 @@ impl State {
             matches!(self.sink.journal.lease(), Ok(crate::transcript::Lease::Unchanged));
         self.sink.journal.settle();
         is_unchanged
+    }
+
+    /// Whether a journal that has just been flushed still holds part of a conversation.
+    fn is_unsaved(&self) -> bool {
+        self.sink.journal.is_dirty() && self.sink.journal.state().turns > 0
     }
 
     fn show_title(&mut self, title: &str) {

@@ -241,3 +241,23 @@ fn every_file_is_private_to_the_user() {
         assert_eq!(metadata.permissions().mode() & 0o077, 0, "{}", file.display());
     }
 }
+
+#[test]
+fn closing_a_thread_on_a_full_disk_loses_nothing_and_deleting_it_still_deletes() {
+    let rig = Rig::memory(ONE_AGENT);
+    let editor = rig.editor();
+    let (kept, deleted) = (editor.thread(), editor.thread());
+    rig.store().set_free_space(Some(0));
+    for thread in [&kept, &deleted] {
+        thread.chat("ash", "Hello", "One");
+        thread.request("session/close", json!({})).result();
+    }
+    deleted.request("session/delete", json!({})).result();
+    assert_eq!(editor.load(&kept.id).view().text, "One");
+
+    rig.store().set_free_space(None);
+    editor.quit();
+    let editor = rig.editor();
+    assert_eq!(editor.load(&kept.id).view().text, "One");
+    assert_eq!(editor.list(), [kept.id]);
+}

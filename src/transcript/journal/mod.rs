@@ -151,7 +151,7 @@ impl Journal {
     }
 
     /// Something waits for `flush`.
-    pub(super) fn is_dirty(&self) -> bool {
+    pub fn is_dirty(&self) -> bool {
         !self.pending.bytes().is_empty() || self.overlapped.is_some()
     }
 
