@@ -87,7 +87,12 @@ impl Connection {
         if !process.hello().can("auth.logout") {
             return Err(RpcError::method_not_found("logout"));
         }
-        let result = process.peer.call("logout", params.text()).await?;
+        let result = process.in_time(process.peer.call("logout", params.text())).await;
+        let result = result.ok_or_else(|| {
+            RpcError::internal(
+                process.explain("did not answer `logout` (`limits.startup_timeout`)"),
+            )
+        })??;
         self.pool.set_login(agent, None);
         // The others may hold the login in memory.
         self.pool

@@ -59,10 +59,7 @@ impl Connection {
             _ => format!("{FLAG}{}:{own_id}", agent.name),
         };
         let args = json::encode(&[&flag]);
-        let command = self.invocation.as_ref().filter(|_| self.client().can("_meta.terminal-auth")).map(|(program, own_args)| {
-            let args: Vec<_> = own_args.iter().chain([&flag]).collect();
-            json!({"label": format!("{} login", agent.label), "command": program.to_string_lossy(), "args": args}).to_string()
-        });
+        let command = self.terminal_auth(agent, &flag);
         let is_typed = self.client().can("auth.terminal");
         if is_terminal(method) && !is_typed && command.is_none() {
             return None;
@@ -79,5 +76,16 @@ impl Connection {
             ("env", None),
             ("_meta", Some(meta.as_str()).filter(|meta| *meta != "{}")),
         ]))
+    }
+
+    /// The oldest shape, which names a whole command, if the editor takes it.
+    fn terminal_auth(&self, agent: &Agent, flag: &str) -> Option<String> {
+        let invocation = self.invocation.as_ref();
+        let (program, args) = invocation.filter(|_| self.client().can("_meta.terminal-auth"))?;
+        let args: Vec<_> = args.iter().map(String::as_str).chain([flag]).collect();
+        let label = format!("{} login", agent.label);
+        Some(
+            json!({"label": label, "command": program.to_string_lossy(), "args": args}).to_string(),
+        )
     }
 }

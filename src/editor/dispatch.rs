@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::connection::Connection;
-use crate::session::thread_of;
+use crate::session::{Thread, thread_of};
 use crate::wire::json::{self, Object};
 use crate::wire::{Handler, Message, Responder, RpcError};
 
@@ -104,11 +104,7 @@ impl Connection {
         *self.latest.lock() = Arc::downgrade(&thread);
         match (method, responder) {
             ("session/prompt", Some(responder)) => thread.prompt(message, responder),
-            ("session/cancel", None) => thread.cancel(session, Some(message)),
-            ("session/cancel", Some(responder)) => {
-                thread.cancel(session, None);
-                responder.ok("{}");
-            }
+            ("session/cancel", responder) => cancel(&thread, session, message, responder),
             ("session/set_model", responder) if thread.is_legacy_model(&message.params) => {
                 thread.pass(message, responder)
             }
@@ -141,7 +137,7 @@ impl Connection {
             };
         };
         match method {
-            "session/cancel" => thread.cancel(session, Some(message)),
+            "session/cancel" => cancel(&thread, session, message, responder),
             _ if method.starts_with("session/")
                 && !(method == "session/load" && self.client().loads_children()) =>
             {
@@ -162,6 +158,15 @@ impl Connection {
             ("id", "null"),
             ("error", &error),
         ])]);
+    }
+}
+
+/// Some editors send it as a request. The agent gets a notification all the same.
+fn cancel(thread: &Thread, session: &str, message: &Message, responder: Option<Responder>) {
+    let notification = message.root.with(&[("id", None)]);
+    thread.cancel(session, Message::parse(&notification).as_ref());
+    if let Some(responder) = responder {
+        responder.ok("{}");
     }
 }
 

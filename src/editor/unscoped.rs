@@ -47,51 +47,50 @@ impl Connection {
     /// The editor's message goes to the agent of the thread that it used last.
     pub(super) fn pass_unscoped(self: &Arc<Self>, message: &Message, responder: Option<Responder>) {
         self.secrets.learn_message(&message.params);
-        let latest = self.latest.lock().upgrade().map(|thread| thread.place());
-        let target = self.config().and_then(|config| {
-            let place = latest.or_else(|| self.default_place(&config));
-            Ok((
-                config,
-                place.ok_or_else(|| {
-                    RpcError::method_not_found(&message.method().unwrap_or_default())
-                })?,
-            ))
-        });
-        let (config, (agent, cwd)) = match target {
-            Ok(target) => target,
+        let process = match self.queue_for_latest_agent(message) {
+            Ok(process) => process,
             Err(error) => return Responder::refuse(responder, &error),
         };
-        let bytes = message.text().len().min(config.limits.queue_size);
-        let Ok(waiting) = self.unscoped_room.clone().try_acquire_many_owned(bytes as u32) else {
-            return Responder::refuse(
-                responder,
-                &RpcError::internal("Too much is already waiting (`limits.queue_size`)"),
-            );
-        };
-        let (pool, line) = (self.pool.clone(), message.text().to_owned());
+        let (secrets, line) = (self.secrets.clone(), message.text().to_owned());
         tokio::spawn(async move {
-            let process = pool.acquire(&config, &agent, &cwd).await.map_err(RpcError::internal);
-            drop(waiting);
-            match (
-                process.and_then(|process| process.fullness().map_or(Ok(process), Err)),
-                responder,
-            ) {
-                (Err(error), responder) => Responder::refuse(responder, &error),
-                (Ok(process), None) => process.peer.send(&[&line]),
-                (Ok(process), Some(responder)) => {
-                    let peer = process.peer.clone();
-                    responder.relay(
-                        &Message::parse(&line).unwrap_or_default(),
-                        &[],
-                        &peer,
-                        move |responder, reply| {
-                            drop(process);
-                            responder.forward(reply);
-                        },
-                    );
+            let process = match process.await {
+                Ok(process) => process,
+                Err(error) => return Responder::refuse(responder, &error),
+            };
+            let peer = process.peer.clone();
+            let Some(responder) = responder else { return peer.send(&[&line]) };
+            let request = Message::parse(&line).unwrap_or_default();
+            responder.relay(&request, &[], &peer, move |responder, reply| {
+                drop(process);
+                match reply.outcome() {
+                    Ok(_) => responder.forward(reply),
+                    Err(error) => responder.fail(&secrets.redact_error(&error)),
                 }
-            }
+            });
         });
+    }
+
+    /// Counts `message` as waiting until the agent can take it. The last of the room takes one
+    /// message of any size.
+    fn queue_for_latest_agent(
+        &self,
+        message: &Message,
+    ) -> Result<impl Future<Output = Result<Hold, RpcError>> + use<>, RpcError> {
+        let (config, pool) = (self.config()?, self.pool.clone());
+        let latest = self.latest.lock().upgrade().map(|thread| thread.place());
+        let (agent, cwd) = latest
+            .or_else(|| self.default_place(&config))
+            .ok_or_else(|| RpcError::method_not_found(&message.method().unwrap_or_default()))?;
+        let room = self.unscoped_room.clone();
+        let bytes = message.text().len().min(room.available_permits()).max(1);
+        let waiting = room
+            .try_acquire_many_owned(bytes as u32)
+            .map_err(|_| RpcError::internal("Too much is already waiting (`limits.queue_size`)"))?;
+        Ok(async move {
+            let process = pool.acquire(&config, &agent, &cwd).await.map_err(RpcError::internal)?;
+            drop(waiting);
+            process.fullness().map_or(Ok(process), Err)
+        })
     }
 }
 
@@ -120,10 +119,10 @@ impl Host for Connection {
             origin = params.get("requestId").and_then(|id| process.peer.origin(id));
             changes = vec![("elicitationId", id.as_deref()), ("requestId", origin.as_deref())];
             // It is about a request of our own, which the editor has never seen.
-            if let (None, Some(_)) = (&origin, &responder) {
-                return responder
-                    .into_iter()
-                    .for_each(|responder| responder.ok(r#"{"action":"cancel"}"#));
+            if origin.is_none()
+                && let Some(responder) = responder
+            {
+                return responder.ok(r#"{"action":"cancel"}"#);
             }
         }
         let line = message.with_params(&changes);

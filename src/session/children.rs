@@ -78,6 +78,10 @@ impl State {
         child.can_cancel = known.at("capabilities.cancel").is_some();
         if let Some(state) = known.at("state.state").and_then(json::string) {
             child.is_working = state == "running" || state == "requires_action";
+            if !child.is_working {
+                // It has no turns, so this is when the texts of its files are forgotten.
+                self.feeds[feed].assembler.begin_turn();
+            }
         }
         let parent = self.feeds[child.parent].child.as_ref();
         let inherited = parent.map_or(&self.roots[0], |parent| &parent.cwd);
@@ -182,6 +186,7 @@ impl State {
                 continue;
             };
             process.unbind(&child.session);
+            self.feeds[feed].assembler.begin_turn();
             let mut update =
                 json!({"sessionUpdate": "subagent_update", "sessionId": self.feeds[feed].id});
             if child.is_working {

@@ -240,3 +240,9 @@ fn an_agent_is_not_sent_a_logout_or_a_terminal_method_that_it_cannot_take() {
     let login = editor.request("authenticate", json!({"methodId": "browser"}));
     assert_has(login.error(), &["acp-switchboard login ash"]);
 }
+
+#[test]
+fn a_logout_that_the_agent_ignores_fails_at_the_deadline() {
+    let editor = Rig::memory("[agents.ash]\n[limits]\nstartup_timeout = '10s'").editor();
+    assert_has(editor.request("logout", json!({})).error(), &["did not answer `logout`"]);
+}

@@ -172,3 +172,13 @@ fn closing_a_thread_cancels_its_turn_and_closes_its_leg() {
     rig.settle();
     assert_eq!(rig.received("ash", "session/close"), [json!({"sessionId": "leg-1"})]);
 }
+
+#[test]
+fn a_cancel_sent_as_a_request_is_answered_and_reaches_the_agent_as_a_notification() {
+    let thread = Rig::memory(ONE_AGENT).thread();
+    let turn = thread.turn("ash", "Hello");
+    assert_eq!(thread.request("session/cancel", json!({})).result(), json!({}));
+    assert!(turn.peer.expect("session/cancel").id.is_null());
+    turn.stop("end_turn");
+    assert_eq!(turn.prompt.stop_reason(), "cancelled");
+}

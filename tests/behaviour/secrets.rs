@@ -74,3 +74,13 @@ fn one_agents_variables_do_not_reach_another() {
     let birch = thread.turn("birch", "/use birch Hello").peer.launch();
     assert_lacks(birch.env.concat(), &["for-ash-alone"]);
 }
+
+#[test]
+fn an_error_for_a_request_with_no_session_is_masked_too() {
+    let rig = Rig::memory("[agents.ash]\nenv = { API_KEY = 'hunter2-hunter2-hunter2' }");
+    let refusal = error(-32603, "Bad key hunter2-hunter2-hunter2");
+    rig.script("ash", |ash| ash.on("_vendor/quota", Reaction::Fail(refusal)));
+    let error = rig.editor().request("_vendor/quota", json!({})).error();
+    assert_has(&error, &["Bad key"]);
+    assert_lacks(&error, &["hunter2"]);
+}

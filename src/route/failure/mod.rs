@@ -66,7 +66,7 @@ fn conclude(
         .or_else(|| http_statuses(text).find_map(|status| by_code(profile, status)))
         .unwrap_or(Class::Other);
     let resets_at = (class == Class::Quota).then(|| reset::find(text, now)).flatten();
-    Failure { class, reason: one_line(reason), resets_at }
+    Failure { class, reason: short_reason(reason), resets_at }
 }
 
 fn first(profile: &Profile, matches: impl Fn(&ErrorRule) -> bool) -> Option<Class> {
@@ -122,7 +122,7 @@ fn head(text: &str) -> &str {
     &text[..text.floor_char_boundary(TEXT_LIMIT)]
 }
 
-fn one_line(text: &str) -> String {
+fn short_reason(text: &str) -> String {
     let parts = text.split(|c: char| c.is_whitespace() || c.is_control());
     let line = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ");
     if line.len() <= REASON_LIMIT {
