@@ -72,7 +72,7 @@ impl<'a> Selector<'a> {
     /// The `modes` state: the selector's, or the agent's own where there is no selector.
     pub fn modes(self) -> Option<String> {
         let current = json::encode(&self.current_mode()?);
-        let offer = self.options.offer();
+        let offer = self.options.offer().filter(|offer| !self.pins(offer.permission()));
         let available = match offer.and_then(|offer| offer.modes.as_deref()) {
             _ if self.menu.has_selector() => json::encode(&self.choices("id")),
             Some(own) => {
@@ -98,12 +98,17 @@ impl<'a> Selector<'a> {
 
     /// The agent's legacy `models`, where there is no selector to make them another agent's.
     pub fn models(self) -> Option<String> {
-        let offer = self.options.offer().filter(|_| !self.menu.has_selector())?;
+        let offer = self.options.offer().filter(|offer| !self.pins(offer.model()));
+        let offer = offer.filter(|_| !self.menu.has_selector())?;
         let models = Object::parse(offer.models.as_deref()?)?;
         let ids = listed(&models, "availableModels", "modelId");
         let shown = offer.model().map(|model| self.options.shown(model, self.mode));
         let shown = shown.filter(|shown| ids.iter().any(|id| shown == id)).map(|id| id.to_string());
         Some(models.with(&[("currentModelId", shown.as_deref().or(models.get("currentModelId")))]))
+    }
+
+    fn pins(self, option: Option<&AgentOption>) -> bool {
+        option.is_some_and(|option| self.options.is_pinned(&option.id, self.mode))
     }
 
     /// The option that the editor calls `id`, and `value` as it takes it, if the user may set it.

@@ -199,3 +199,19 @@ fn a_switch_beside_the_selector_says_what_it_switches() {
         assert_eq!(each(&view.option(id)["options"], "value"), ["off", "on"]);
     }
 }
+
+#[test]
+fn the_only_modes_pins_are_not_offered_as_modes_or_models_either() {
+    let pinned = "[modes.ash]\nagent = 'ash'\noptions = { mode = 'plan', model = 'large' }";
+    let rig = Rig::memory(&format!("{ONE_AGENT}{pinned}"));
+    rig.script("ash", |ash| ash.offers = Offers::ModesAndModels);
+    let editor = rig.editor();
+    let opened = editor.open("session/new", json!({})).result();
+    assert!(opened["modes"].is_null() && opened["models"].is_null(), "{opened}");
+
+    let thread = editor.thread_named(text_of(&opened["sessionId"]));
+    assert_has(thread.request("session/set_mode", json!({"modeId": "auto"})).error(), &["pinned"]);
+    assert_has(thread.request("session/set_model", json!({"modelId": "new"})).error(), &["pinned"]);
+    let turn = thread.turn("ash", "Hello");
+    assert_eq!([turn.setting("mode"), turn.setting("model")], ["plan", "large"]);
+}
