@@ -57,7 +57,8 @@ pub fn empty_turn(bench: &Bench, subject: Subject, count: usize) -> Result<Sampl
 }
 
 pub fn stream(bench: &Bench, subject: Subject, threads: usize, order: Order) -> Result<Sample> {
-    stream_to(bench.connect(subject)?, threads, order)
+    let client = if threads > 1 { bench.connect_and_keep(subject) } else { bench.connect(subject) };
+    stream_to(client?, threads, order)
 }
 
 fn stream_to(mut client: Client, threads: usize, order: Order) -> Result<Sample> {
@@ -117,7 +118,7 @@ pub fn attachments(bench: &Bench, subject: Subject, bytes: usize) -> Result<Samp
 
 /// Opens threads, and has a short turn in each.
 pub fn open_threads(bench: &Bench, subject: Subject, count: usize) -> Result<Sample> {
-    let mut client = bench.connect(subject)?;
+    let mut client = bench.connect_and_keep(subject)?;
     client.warm_threads(1)?;
     let start = Instant::now();
     for _ in 0..count {

@@ -35,7 +35,12 @@ impl Subject {
     pub const ALL: [Self; 4] = [Self::Switchboard, Self::Cat, Self::Conductor, Self::Thinkwell];
 
     pub fn name(self) -> &'static str {
-        ["switchboard", "cat", "conductor", "thinkwell"][self as usize]
+        match self {
+            Self::Switchboard => "switchboard",
+            Self::Cat => "cat",
+            Self::Conductor => "conductor",
+            Self::Thinkwell => "thinkwell",
+        }
     }
 
     pub fn is_peer(self) -> bool {
@@ -83,16 +88,25 @@ pub struct Bench {
     peers: Option<PathBuf>,
     /// Homes that take long to make, by their number of threads and of turns in each.
     pub stored: RefCell<HashMap<(usize, usize), Rc<Stored>>>,
+    /// Homes of many files. For seconds after those are removed, ext4 is slow to create others.
+    kept: RefCell<Vec<Rc<Home>>>,
 }
 
 impl Bench {
     pub fn new(binary: PathBuf, peers: Option<PathBuf>) -> Self {
-        Self { binary, peers, stored: RefCell::default() }
+        Self { binary, peers, stored: RefCell::default(), kept: RefCell::default() }
     }
 
     /// The subject in a new home, initialized.
     pub fn connect(&self, subject: Subject) -> Result<Client> {
         self.connect_in(&Home::new("mock")?, subject, "mock")
+    }
+
+    /// Like [`Self::connect`], in a home that stays until the benchmark ends.
+    pub fn connect_and_keep(&self, subject: Subject) -> Result<Client> {
+        let home = Home::new("mock")?;
+        self.kept.borrow_mut().push(home.clone());
+        self.connect_in(&home, subject, "mock")
     }
 
     pub fn connect_in(

@@ -1,7 +1,7 @@
 //! What the switchboard holds over time, and the processes below it.
 
 use std::time::{Duration, Instant};
-use std::{fmt, thread};
+use std::{fmt, fs, thread};
 
 use anyhow::{Result, ensure};
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
@@ -42,7 +42,8 @@ impl Family {
     pub fn usage(&self) -> Usage {
         let own = || self.members().filter(|process| agent_name(process).is_none());
         Usage {
-            mib: own().map(Process::memory).sum::<u64>() as f64 / f64::from(1 << 20),
+            heap_mib: own().filter_map(anonymous_kib).sum::<f64>() / 1024.0,
+            resident_mib: own().map(Process::memory).sum::<u64>() as f64 / f64::from(1 << 20),
             descriptors: own().filter_map(Process::open_files).sum::<usize>() as f64,
             processes: self.members().count() as f64,
         }
@@ -60,6 +61,14 @@ impl Family {
     }
 }
 
+/// Heap and stacks. The rest of a resident size is code, which the kernel evicts and reads again.
+fn anonymous_kib(process: &Process) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{}/status", process.pid())).ok()?;
+    let sizes =
+        status.lines().filter(|line| line.starts_with("RssAnon:") || line.starts_with("VmSwap:"));
+    sizes.map(|line| line.split_whitespace().nth(1)?.parse::<f64>().ok()).sum()
+}
+
 fn agent_name(process: &Process) -> Option<&str> {
     match process.cmd() {
         [_, flag, name] if flag == "--agent" => name.to_str(),
@@ -69,19 +78,21 @@ fn agent_name(process: &Process) -> Option<&str> {
 
 #[derive(Clone, Copy)]
 pub struct Usage {
-    mib: f64,
+    heap_mib: f64,
+    resident_mib: f64,
     descriptors: f64,
     processes: f64,
 }
 
 impl Usage {
-    pub const HEADING: &str = "    MiB  descriptors  processes";
+    pub const HEADING: &str = "heap MiB  resident MiB  descriptors  processes";
 
     pub fn mean(samples: &[Self]) -> Self {
         let mean =
             |of: fn(&Self) -> f64| samples.iter().map(of).sum::<f64>() / samples.len() as f64;
         Self {
-            mib: mean(|usage| usage.mib),
+            heap_mib: mean(|usage| usage.heap_mib),
+            resident_mib: mean(|usage| usage.resident_mib),
             descriptors: mean(|usage| usage.descriptors),
             processes: mean(|usage| usage.processes),
         }
@@ -93,7 +104,8 @@ impl Usage {
         let early = Self::mean(&samples[quarter..2 * quarter]);
         let late = Self::mean(&samples[samples.len() - quarter..]);
         println!("\nsecond quarter {early}\nlast quarter   {late}");
-        ensure!(late.mib <= early.mib * 1.1, "memory grows");
+        ensure!(early.heap_mib > 0.0, "the soak reads /proc, so it runs only on Linux");
+        ensure!(late.heap_mib <= early.heap_mib * 1.1, "memory grows");
         // A running turn holds two, so their number wavers.
         ensure!(late.descriptors <= early.descriptors * 1.1 + 10.0, "descriptors grow");
         ensure!(late.processes <= early.processes + 0.5, "processes grow");
@@ -103,6 +115,7 @@ impl Usage {
 
 impl fmt::Display for Usage {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{:7.1} {:12.1} {:10.1}", self.mib, self.descriptors, self.processes)
+        let Self { heap_mib, resident_mib, descriptors, processes } = self;
+        write!(out, "{heap_mib:8.2} {resident_mib:13.1} {descriptors:12.1} {processes:10.1}")
     }
 }
