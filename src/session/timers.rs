@@ -11,6 +11,8 @@ use super::{State, Thread};
 use crate::leg::Origin;
 use crate::normalize::Out;
 
+/// How often a journal that could not be written is tried again.
+const SAVE_RETRY: Duration = Duration::from_secs(5);
 const COMMAND_REPEATS: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 
 /// Wakes one of the thread's tasks, also when the thread is dropped, so that the task ends.
@@ -22,6 +24,7 @@ pub struct Timers {
     alarm: Alarm,
     wakes_at: Option<Instant>,
     save_at: Option<Instant>,
+    retry_at: Option<Instant>,
     /// When to send the slash commands again, the latest first.
     pub repeats: Vec<Instant>,
 }
@@ -75,13 +78,16 @@ impl State {
             self.release_idle_legs(now),
             self.repeat_commands(now),
         ];
-        if self.timers.save_at.take_if(|save_at| *save_at <= now).is_some() {
+        let saves = [&mut self.timers.save_at, &mut self.timers.retry_at];
+        if saves.map(|at| at.take_if(|at| *at <= now).is_some()).contains(&true) {
             self.save();
             if self.turn.is_none() {
                 self.sink.journal.settle();
             }
+            self.timers.retry_at = self.sink.journal.is_dirty().then(|| now + SAVE_RETRY);
         }
-        self.timers.wakes_at = deadlines.into_iter().chain([self.timers.save_at]).flatten().min();
+        let saves = [self.timers.save_at, self.timers.retry_at];
+        self.timers.wakes_at = deadlines.into_iter().chain(saves).flatten().min();
         self.timers.wakes_at
     }
 

@@ -123,7 +123,10 @@ fn a_full_disk_is_reported_once_and_the_thread_is_saved_when_there_is_room_again
     thread.chat("ash", "Again", "Two");
     thread.chat("ash", "Again", "Three");
     assert_eq!(thread.view().notices.len(), 1, "{}", thread.view().all_notices());
+    rig.pass(seconds(10));
     rig.store().set_free_space(None);
+    rig.pass(seconds(10));
+    assert_eq!(rig.editor().load(&thread.id).view().text, "OneTwoThree", "with no further prompt");
     thread.chat("ash", "Again", "Four");
     assert_eq!(thread.reopened().view().text, "OneTwoThreeFour");
 }
