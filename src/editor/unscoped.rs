@@ -62,10 +62,7 @@ impl Connection {
             let request = Message::parse(&line).unwrap_or_default();
             responder.relay(&request, &[], &peer, move |responder, reply| {
                 drop(process);
-                match reply.outcome() {
-                    Ok(_) => responder.forward(reply),
-                    Err(error) => responder.fail(&secrets.redact_error(&error)),
-                }
+                secrets.forward(responder, reply);
             });
         });
     }

@@ -92,6 +92,8 @@ pub struct Ask {
 #[derive(Clone, Copy, PartialEq)]
 pub enum AskKind {
     Permission,
+    /// A subagent's, which the end of a turn leaves open.
+    ChildPermission,
     Terminal,
     Other,
 }

@@ -13,8 +13,8 @@ use parking_lot::RwLock;
 
 use self::fields::Found;
 pub use self::fields::looks_secret;
-use crate::wire::RpcError;
 use crate::wire::json::{self, Object};
+use crate::wire::{Message, Responder, RpcError};
 
 const MASK: &str = "[redacted]";
 
@@ -69,6 +69,14 @@ impl Secrets {
     /// An agent's error, which may quote the key that it was given.
     pub fn redact_error(&self, error: &RpcError) -> RpcError {
         RpcError::from_json(&self.redact(&error.to_json()))
+    }
+
+    /// Passes on an agent's response, unchanged unless it is an error that quotes a secret.
+    pub fn forward(&self, responder: Responder, reply: &Message) {
+        match reply.root.get("error").map(|error| self.redact_strings(error)) {
+            Some(Cow::Owned(error)) => responder.fail(&RpcError::from_json(&error)),
+            _ => responder.forward(reply),
+        }
     }
 
     /// A JSON-RPC message without its secret fields and known values. Valid JSON stays valid.

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use super::children::Child;
 use super::{State, Thread};
 use crate::leg::{Leg, Link};
+use crate::pool::Hold;
 use crate::wire::json::{self, Object};
 use crate::wire::{Message, Responder, RpcError, splice};
 
@@ -12,15 +14,10 @@ impl Thread {
     pub fn cancel(&self, session: &str, message: Option<&Message>) {
         self.with(|state| {
             if session != self.id {
-                let child = state
-                    .feeds
-                    .iter()
-                    .find(|feed| feed.id == session)
-                    .and_then(|feed| feed.child.as_ref());
-                if let Some((child, message)) = child.filter(|child| child.can_cancel).zip(message)
-                {
+                let child = state.child(session).filter(|child| child.can_cancel);
+                if let Some((child, message)) = child.zip(message) {
                     let (leg, session) = (child.source.leg, json::encode(&child.session));
-                    return state.pass(leg, Some(&session), message, None);
+                    state.pass(leg, Some(&session), message, None);
                 }
                 return;
             }
@@ -30,15 +27,17 @@ impl Thread {
                     turn.cancel.cancel();
                     state.cancel_attempt(message);
                 }
-                // It may have work in the background.
-                None => {
-                    let leg = state.selected_leg();
-                    state.legs[leg]
-                        .link
-                        .iter()
-                        .filter(|_| message.is_some())
+                // Any agent that has had a turn may have work in the background.
+                None if message.is_some() => {
+                    let selected = state.selected_leg();
+                    let links = state.legs.values().map(|leg| leg.link.as_ref()).enumerate();
+                    links
+                        .filter_map(|(leg, link)| {
+                            link.filter(|link| link.prompted || leg == selected)
+                        })
                         .for_each(|link| link.cancel(message));
                 }
+                None => {}
             }
         });
     }
@@ -84,24 +83,17 @@ impl Thread {
 
     /// Passes a message that names one of the thread's subagents.
     pub fn pass_to_child(&self, session: &str, message: &Message, responder: Option<Responder>) {
-        self.with(|state| {
-            match state
-                .feeds
-                .iter()
-                .find(|feed| feed.id == session)
-                .and_then(|feed| feed.child.as_ref())
-            {
-                Some(child) => state.pass(
-                    child.source.leg,
-                    Some(&json::encode(&child.session)),
-                    message,
-                    responder,
-                ),
-                None => Responder::refuse(
-                    responder,
-                    &RpcError::new(RpcError::NOT_FOUND, "That subagent is no longer running"),
-                ),
-            }
+        self.with(|state| match state.child(session) {
+            Some(child) => state.pass(
+                child.source.leg,
+                Some(&json::encode(&child.session)),
+                message,
+                responder,
+            ),
+            None => Responder::refuse(
+                responder,
+                &RpcError::new(RpcError::NOT_FOUND, "That subagent is no longer running"),
+            ),
         });
     }
 
@@ -119,6 +111,9 @@ impl Thread {
 }
 
 impl State {
+    fn child(&self, session: &str) -> Option<&Child> {
+        self.feeds.iter().find(|feed| feed.id == session)?.child.as_ref()
+    }
     /// `child` is the agent's id, as JSON text, for the session meant, if not the leg's own.
     fn pass(
         &mut self,
@@ -148,13 +143,12 @@ impl State {
             return process.peer.send(&splice(message.text(), changes));
         };
         let ours = message.params.raw("sessionId").unwrap_or_default().to_owned();
-        let hold = crate::pool::Hold::new(Arc::clone(process));
+        let (hold, secrets) = (Hold::new(Arc::clone(process)), self.services.secrets.clone());
         responder.relay(message, &changes, &process.peer, move |responder, reply| {
             drop(hold);
-            match renamed(reply, &theirs, &ours).as_deref().and_then(Message::parse) {
-                Some(renamed) => responder.forward(&renamed),
-                None => responder.forward(reply),
-            }
+            let renamed = renamed(reply, &theirs, &ours);
+            let renamed = renamed.as_deref().and_then(Message::parse);
+            secrets.forward(responder, renamed.as_ref().unwrap_or(reply));
         });
     }
 }

@@ -10,6 +10,7 @@ use super::Thread;
 use crate::leg::{self, AgentOption, Trouble, plain};
 use crate::pool::Work;
 use crate::route::permission_within;
+use crate::wire::RpcError;
 use crate::wire::json::Object;
 
 /// Setting one option can reset another, so each may have to be set more than once.
@@ -79,9 +80,7 @@ impl Thread {
                 None => "the value does not hold".to_owned(),
                 Some(_) => match self.change(leg, &option, &value, None).await {
                     Ok(()) => continue,
-                    Err(Trouble::Refused(error))
-                        if error.code != crate::wire::RpcError::AUTH_REQUIRED =>
-                    {
+                    Err(Trouble::Refused(error)) if error.code != RpcError::AUTH_REQUIRED => {
                         error.message
                     }
                     Err(trouble) => return Err(trouble),

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use tokio::time::Instant;
 
 use super::State;
+use super::feed::ROOT;
 use super::inlet::Source;
 use super::updates::normalizing;
 use crate::leg::{Ask, AskKind, elicitation_id};
@@ -48,7 +49,9 @@ impl State {
             return responder.fail(&error);
         }
         let is_permission = method == "session/request_permission";
-        if is_permission && self.attempt(source).is_some_and(|attempt| attempt.cancel_sent) {
+        // A subagent may outlive the turn, and then its questions are still the user's.
+        let ends_with_turn = is_permission && source.feed == ROOT;
+        if ends_with_turn && self.attempt(source).is_some_and(|attempt| attempt.cancel_sent) {
             return responder.ok(CANCELLED);
         }
         let (changes, purpose) = match is_permission {
@@ -65,7 +68,8 @@ impl State {
         let thread = self.thread.clone();
         let ticket = self.next_number();
         let kind = match purpose {
-            Purpose::Permission { .. } => AskKind::Permission,
+            Purpose::Permission { .. } if ends_with_turn => AskKind::Permission,
+            Purpose::Permission { .. } => AskKind::ChildPermission,
             Purpose::CreateTerminal => AskKind::Terminal,
             _ => AskKind::Other,
         };
@@ -134,7 +138,7 @@ impl State {
 
         let options = given.array("options").into_iter().flatten().filter_map(Object::parse);
         let allowing = options
-            .filter(|option| !option.str("kind").is_some_and(|kind| kind.starts_with("reject")));
+            .filter(|option| option.str("kind").is_some_and(|kind| kind.starts_with("allow")));
         let allowing =
             allowing.filter_map(|option| Some(option.str("optionId")?.into_owned())).collect();
         (params, Purpose::Permission { call: permission.id, allowing })
@@ -248,7 +252,7 @@ impl State {
     pub(super) fn withdraw(&mut self, &Ask { id, kind, .. }: &Ask) {
         let editor = self.services.editor.clone();
         self.deferred.push(Box::new(move || match kind {
-            AskKind::Permission => editor.withdraw(id, Ok(CANCELLED)),
+            AskKind::Permission | AskKind::ChildPermission => editor.withdraw(id, Ok(CANCELLED)),
             // Its answer is still needed, to release the terminal.
             AskKind::Terminal => editor.cancel(id),
             AskKind::Other => {

@@ -182,3 +182,12 @@ fn a_cancel_sent_as_a_request_is_answered_and_reaches_the_agent_as_a_notificatio
     turn.stop("end_turn");
     assert_eq!(turn.prompt.stop_reason(), "cancelled");
 }
+
+#[test]
+fn stop_between_turns_reaches_an_agent_that_is_no_longer_selected() {
+    let thread = Rig::memory(TWO_AGENTS).thread();
+    let turn = thread.chat("ash", "Hello", "Hi");
+    thread.choose("birch");
+    thread.cancel();
+    assert_eq!(turn.peer.expect("session/cancel").params["sessionId"], "leg-1");
+}

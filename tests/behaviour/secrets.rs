@@ -76,11 +76,15 @@ fn one_agents_variables_do_not_reach_another() {
 }
 
 #[test]
-fn an_error_for_a_request_with_no_session_is_masked_too() {
-    let rig = Rig::memory("[agents.ash]\nenv = { API_KEY = 'hunter2-hunter2-hunter2' }");
-    let refusal = error(-32603, "Bad key hunter2-hunter2-hunter2");
-    rig.script("ash", |ash| ash.on("_vendor/quota", Reaction::Fail(refusal)));
-    let error = rig.editor().request("_vendor/quota", json!({})).error();
-    assert_has(&error, &["Bad key"]);
-    assert_lacks(&error, &["hunter2"]);
+fn an_error_for_an_unknown_method_does_not_quote_the_agents_key() {
+    let key = SECRETS[0];
+    let rig = Rig::memory(&format!("[agents.ash]\nenv = {{ TEST_KEY = '{key}' }}\n"));
+    let thread = rig.thread();
+    for params in [json!({"sessionId": thread.id}), json!({})] {
+        let call = thread.editor.request("_vendor/usage", params);
+        rig.expect("ash", "_vendor/usage")
+            .refuse(json!({"code": 401, "message": format!("Bad key {key}")}));
+        let error = call.error().to_string();
+        assert!(error.contains("Bad key") && !error.contains(key), "{error}");
+    }
 }

@@ -182,3 +182,27 @@ fn a_lost_child_can_no_longer_be_cancelled() {
     let view = thread.view();
     assert_eq!(view.updates_of("subagent_update").last().unwrap()["capabilities"], json!({}));
 }
+
+#[test]
+fn stopping_the_parent_leaves_a_childs_questions_to_the_user() {
+    let thread = Rig::memory(ONE_AGENT).thread();
+    let turn = thread.turn("ash", "Explore");
+    spawn_child(&thread, &turn);
+    let ask = |id| {
+        let params = merged(permission(tool(id, json!({}))), json!({"sessionId": "child"}));
+        (
+            turn.ask("session/request_permission", params),
+            thread.editor.expect("session/request_permission"),
+        )
+    };
+    let before = ask("a");
+    thread.cancel();
+    turn.peer.expect("session/cancel");
+    let during = ask("b");
+    turn.stop("cancelled");
+    turn.prompt.result();
+    for (asked, request) in [before, during] {
+        request.reply(chosen("yes"));
+        assert_eq!(asked.result(), chosen("yes"));
+    }
+}

@@ -172,3 +172,17 @@ fn normalizing_can_be_turned_off() {
     turn.end();
     assert_eq!(thread.view().updates_of("tool_call"), [&call]);
 }
+
+#[test]
+fn a_choice_of_an_unknown_kind_is_shown_and_taken_as_a_refusal() {
+    let (thread, turn) = working();
+    let options = json!([{"optionId": "no", "name": "Deny", "kind": "deny"}]);
+    let params = json!({"toolCall": tool("t", json!({})), "options": options});
+    let asked = turn.ask("session/request_permission", params);
+    let request = thread.editor.expect("session/request_permission");
+    assert_eq!(request.params["options"][0]["kind"], "reject_once");
+    request.reply(chosen("no"));
+    asked.result();
+    turn.end();
+    assert_eq!(thread.view().cards["t"]["status"], "failed");
+}
