@@ -5,8 +5,8 @@ use std::sync::Arc;
 use proxy_config::Mode;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout};
-use tokio_util::sync::CancellationToken;
 
+use super::cancel::Cancel;
 use super::errors::Failed;
 use super::inlet::Source;
 use super::turn::Answer;
@@ -19,6 +19,8 @@ use crate::wire::{Buffer, Message, Reply};
 
 /// The user's prompt.
 pub struct Request<'r> {
+    /// As JSON text.
+    pub id: Arc<str>,
     pub line: &'r str,
     pub buffer: Buffer<'r>,
     /// The slices of `line` that are its id, its session id and its blocks.
@@ -28,7 +30,7 @@ pub struct Request<'r> {
     pub first_text: Option<&'r str>,
     /// Whether what the agent gets is a slash command.
     pub is_command: bool,
-    pub cancel: &'r CancellationToken,
+    pub cancel: &'r Cancel,
 }
 
 /// Why a turn has come to a fallback.
@@ -87,10 +89,10 @@ impl Thread {
             }
         };
         tokio::select! {
-                    biased;
-                    reply = &mut reply => return self.with(|state| state.conclude(reply.ok(), false)),
-                    () = request.cancel.cancelled() => {}
-                    () = self.silence(mode) => {}
+            biased;
+            reply = &mut reply => return self.with(|state| state.conclude(reply.ok(), false)),
+            () = request.cancel.cancelled() => {}
+            () = self.silence(mode) => {}
         }
         self.with(|state| state.cancel_attempt(None));
         let mut answered = timeout(self.limits().cancel_grace, &mut reply).await;

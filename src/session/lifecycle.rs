@@ -61,6 +61,7 @@ impl Thread {
                 roots: setup.roots,
                 mode: mode.clone(),
                 last_mode: None,
+                last_was_aside: false,
                 legs: Default::default(),
                 numbers_given: 0,
                 feeds: vec![feed],

@@ -1,6 +1,7 @@
-//! A thread: puts its turns in order, and nothing else.
+//! A thread: puts its turns in order, and joins what its legs, its journal and the editor do.
 
 mod attempt;
+mod cancel;
 mod children;
 mod conclusion;
 mod errors;
@@ -100,6 +101,8 @@ struct State {
     mode: String,
     /// The mode of the latest attempt.
     last_mode: Option<String>,
+    /// That mode was only asked, and not the selected one.
+    last_was_aside: bool,
     legs: IndexMap<String, Leg>,
     numbers_given: u32,
     /// The thread's own session, then those of its subagents.
@@ -124,9 +127,11 @@ impl Thread {
     fn with<T>(&self, step: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.state.lock();
         let result = step(&mut state);
-        let deferred = std::mem::take(&mut state.deferred);
-        drop(state);
-        deferred.into_iter().for_each(|work| work());
+        if !state.deferred.is_empty() {
+            let deferred = std::mem::take(&mut state.deferred);
+            drop(state);
+            deferred.into_iter().for_each(|work| work());
+        }
         result
     }
 

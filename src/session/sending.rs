@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use proxy_config::Mode;
 use serde_json::json;
+use smallvec::SmallVec;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
@@ -14,7 +15,6 @@ use super::feed::ROOT;
 use super::inlet::Source;
 use crate::leg::{Origin, Tag, Trouble, adapt_prompt};
 use crate::pool::{Process, Work};
-
 use crate::route::failure::Signs;
 use crate::transcript::{Handover, Record};
 use crate::wire::json;
@@ -68,7 +68,8 @@ impl State {
             .filter(|_| is_first)
             .map(|_| Tag::new(agent, journal.state().turns));
         let is_move = journal.state().last_agent.as_ref().is_some_and(|last| last != agent)
-            || self.last_mode.as_ref().is_some_and(|last| *last != mode.id);
+            || self.last_mode.as_ref().is_some_and(|last| *last != mode.id)
+            || self.last_was_aside && self.mode == mode.id;
         journal.append(Record::Attempt {
             agent,
             mode: &mode.id,
@@ -84,6 +85,7 @@ impl State {
         if is_move || is_rebuilt || failover.is_some() || !matches!(catchup, Catchup::Nothing) {
             self.announce_move(leg, mode, &catchup, failover, is_move, is_rebuilt);
         }
+        self.last_was_aside = self.mode != mode.id;
         if self.last_mode.as_ref() != Some(&mode.id) {
             self.last_mode = Some(mode.id.clone());
         }
@@ -104,9 +106,9 @@ impl State {
             let changes = [(old_id, id), (old_session, &link.session_json), (old_blocks, blocks)];
             process.peer.send_from(request.buffer, &splice(request.line, changes));
         };
-        process
-            .peer
-            .request_with(Some(old_id), write, |reply| drop(sender.send(Reply::new(reply))));
+        process.peer.request_with(Some(request.id.clone()), write, |reply| {
+            drop(sender.send(Reply::new(reply)))
+        });
 
         if !left_out.is_empty() {
             self.notice(&format!(
@@ -194,10 +196,11 @@ fn blocks_for(
     catchup: &Catchup,
     left_out: &mut Vec<String>,
 ) -> Option<String> {
-    let mut blocks: Vec<Cow<str>> = Vec::with_capacity(request.blocks.len() + 1);
-    if let Catchup::Sent(handover) = catchup {
-        blocks.push(json!({"type": "text", "text": handover.text}).to_string().into());
-    }
+    let handover = match catchup {
+        Catchup::Sent(handover) => Some(json!({"type": "text", "text": handover.text}).to_string()),
+        _ => None,
+    };
+    let mut blocks: SmallVec<[Cow<str>; 4]> = handover.map(Cow::from).into_iter().collect();
     for (index, block) in request.blocks.iter().enumerate() {
         let changed = match request.first_text.filter(|_| index == 0) {
             Some("") => continue,

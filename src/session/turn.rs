@@ -8,9 +8,9 @@ use std::time::Duration;
 use futures::FutureExt;
 use proxy_config::Mode;
 use tokio::sync::Notify;
-use tokio_util::sync::CancellationToken;
 
 use super::attempt::{Attempt, Ended, Failover, Request};
+use super::cancel::Cancel;
 use super::errors::{Failed, store_error};
 use super::feed::ROOT;
 use super::{State, Thread};
@@ -30,11 +30,11 @@ pub struct Prompt {
     /// Where its id, its session id and its blocks are.
     parts: [Range<usize>; 3],
     responder: Responder,
-    pub cancel: CancellationToken,
+    pub cancel: Cancel,
 }
 
 pub struct Running {
-    pub cancel: CancellationToken,
+    pub cancel: Cancel,
     /// The mode that is being tried.
     pub mode: String,
     pub attempt: Option<Attempt>,
@@ -60,7 +60,7 @@ impl Thread {
             return responder.fail(&RpcError::invalid_params("`prompt` is missing"));
         };
         let parts = [id, session, blocks].map(|part| json::span(message.text(), part));
-        let cancel = CancellationToken::new();
+        let cancel = Cancel::default();
         let token = cancel.clone();
         responder.on_cancel(move || token.cancel());
         self.with(|state| {
@@ -91,9 +91,8 @@ impl Thread {
     }
 
     async fn drive(self: Arc<Self>) {
-        while let Some(Prompt { line, parts, responder, cancel, .. }) = self.with(State::begin_turn)
-        {
-            let answer = AssertUnwindSafe(self.turn(&line, parts, &cancel)).catch_unwind().await;
+        while let Some(prompt) = self.with(State::begin_turn) {
+            let answer = AssertUnwindSafe(self.turn(&prompt)).catch_unwind().await;
             let answer = answer
                 .unwrap_or_else(|_| Err(RpcError::internal("The turn met a bug; see the log")));
             self.with(|state| {
@@ -102,22 +101,17 @@ impl Thread {
                 state.touch();
             });
             match answer {
-                Ok(Answer::Agent(reply)) => responder.forward_result(reply),
-                Ok(Answer::Own(result)) => responder.ok(&result),
-                Err(error) => responder.fail(&error),
+                Ok(Answer::Agent(reply)) => prompt.responder.forward_result(reply),
+                Ok(Answer::Own(result)) => prompt.responder.ok(&result),
+                Err(error) => prompt.responder.fail(&error),
             }
         }
         self.turns_ended.notify_waiters();
     }
 
-    async fn turn(
-        self: &Arc<Self>,
-        line: &Kept,
-        parts: [Range<usize>; 3],
-        cancel: &CancellationToken,
-    ) -> Result<Answer, RpcError> {
-        let (line, buffer) = (line.text(), line.buffer());
-        let parts @ [_, _, given] = parts.map(|part| &line[part]);
+    async fn turn(self: &Arc<Self>, prompt: &Prompt) -> Result<Answer, RpcError> {
+        let (line, buffer, cancel) = (prompt.line.text(), prompt.line.buffer(), &prompt.cancel);
+        let parts @ [_, _, given] = prompt.parts.clone().map(|part| &line[part]);
         let blocks = json::objects(given)
             .ok_or_else(|| RpcError::invalid_params("`prompt` must be a list of content blocks"))?;
         let mut mode = self.selected_mode();
@@ -136,6 +130,7 @@ impl Thread {
         let first_text = blocks.first().and_then(|block| block.str("text")).unwrap_or_default();
         let command = Command::parse(&first_text, self.menu.has_selector());
         let mut request = Request {
+            id: prompt.responder.id(),
             line,
             buffer,
             parts,
@@ -154,10 +149,10 @@ impl Thread {
                 self.with(|state| state.head_for(mode, is_aside));
             }
             Some(command) => {
-                let Some(said) =
-                    cancel.run_until_cancelled(self.obey(command)).await.transpose()?
-                else {
-                    return Ok(Answer::stopped("cancelled"));
+                let said = tokio::select! {
+                    biased;
+                    said = self.obey(command) => said?,
+                    () = cancel.cancelled() => return Ok(Answer::stopped("cancelled")),
                 };
                 self.with(|state| state.answer_command(given, &said));
                 return Ok(Answer::stopped("end_turn"));
@@ -241,7 +236,7 @@ impl Thread {
     }
 
     /// Takes the right to run a turn, which another switchboard keeps for a moment after its own.
-    async fn lease(&self, cancel: &CancellationToken) -> Result<(), RpcError> {
+    async fn lease(&self, cancel: &Cancel) -> Result<(), RpcError> {
         let mut patience = self.limits().journal_flush * 3;
         loop {
             match self.with(State::lease) {

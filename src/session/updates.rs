@@ -64,7 +64,7 @@ impl State {
             self.agent_changed_mode(source, &mode);
         }
         let ids = self.editor_ids(source, &message.params);
-        let ids = ids.iter().map(|(old, new)| (*old, new.as_str()));
+        let ids: Vec<_> = ids.iter().map(|(old, new)| (*old, new.as_str())).collect();
         self.sink.send_from(message.buffer, &splice(message.text(), ids));
     }
 

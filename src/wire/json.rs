@@ -48,11 +48,13 @@ impl<'a> Object<'a> {
     }
 
     /// A member's JSON text, `null` included. Of repeated keys the last wins, as in JavaScript.
+    #[inline]
     pub fn raw(&self, key: &str) -> Option<&'a str> {
         self.members.iter().rev().find(|(name, _)| name == key).map(|(_, value)| *value)
     }
 
     /// A member's JSON text, unless it is absent or `null`.
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&'a str> {
         self.raw(key).filter(|value| *value != "null")
     }
@@ -65,6 +67,7 @@ impl<'a> Object<'a> {
         }
     }
 
+    #[inline]
     pub fn str(&self, key: &str) -> Option<Cow<'a, str>> {
         string(self.raw(key)?)
     }

@@ -50,6 +50,11 @@ impl Lines {
 
     /// Whether a line has ended in what has been read.
     pub fn has_line(&mut self) -> bool {
+        match self.buffer.get(self.searched) {
+            None => return false,
+            Some(b'\n') => return true,
+            Some(_) => {}
+        }
         let found = memchr::memchr(b'\n', &self.buffer[self.searched..]);
         self.searched = found.map_or(self.buffer.len(), |found| self.searched + found);
         found.is_some()

@@ -83,13 +83,13 @@ impl<'a> Message<'a> {
 /// The pieces of `text` with some of its own slices, which do not overlap, replaced.
 pub fn splice<'t>(
     text: &'t str,
-    replacements: impl IntoIterator<Item = (&'t str, &'t str)>,
+    mut replacements: impl AsMut<[(&'t str, &'t str)]>,
 ) -> SmallVec<[&'t str; 8]> {
-    let mut replacements: SmallVec<[_; 4]> = replacements.into_iter().collect();
+    let replacements = replacements.as_mut();
     replacements.sort_unstable_by_key(|(old, _)| old.as_ptr());
     let mut pieces = SmallVec::new();
     let mut done = 0;
-    for (old, new) in replacements {
+    for &mut (old, new) in replacements {
         let span = json::span(text, old);
         pieces.push(&text[done..span.start]);
         pieces.push(new);

@@ -1,6 +1,7 @@
 //! The bytes that wait for one peer.
 
 use std::io;
+use std::task::{Context, Poll, Waker};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
@@ -16,7 +17,7 @@ const LINE_END: usize = 256;
 #[derive(Default)]
 pub struct Outbox {
     queue: Mutex<Queue>,
-    filled: Notify,
+
     drained: Notify,
 }
 
@@ -28,6 +29,8 @@ struct Queue {
     /// What waits, and what is being written.
     bytes: usize,
     closed: bool,
+    /// The writer, while it waits for a line.
+    writer: Option<Waker>,
 }
 
 impl Outbox {
@@ -37,8 +40,8 @@ impl Outbox {
         if queue.closed {
             return;
         }
-        if queue.waiting.is_empty() {
-            self.filled.notify_one();
+        if let Some(writer) = queue.writer.take() {
+            writer.wake();
         }
         for piece in pieces {
             queue.bytes += piece.len();
@@ -75,12 +78,7 @@ impl Outbox {
     pub async fn write_to(&self, mut output: impl AsyncWrite + Unpin) -> io::Error {
         let mut batch = Vec::new();
         loop {
-            self.filled.notified().await;
-            let shared = {
-                let mut queue = self.queue.lock();
-                std::mem::swap(&mut batch, &mut queue.waiting);
-                std::mem::take(&mut queue.shared)
-            };
+            let shared = std::future::poll_fn(|cx| self.poll_take(cx, &mut batch)).await;
             if let Err(error) = self.write(&mut output, shared, &batch).await {
                 *self.queue.lock() = Queue { closed: true, ..Queue::default() };
                 self.drained.notify_waiters();
@@ -91,6 +89,17 @@ impl Outbox {
                 batch = Vec::new();
             }
         }
+    }
+
+    /// Swaps what waits with the empty `batch`, and gives what comes before it.
+    fn poll_take(&self, cx: &Context, batch: &mut Vec<u8>) -> Poll<Vec<Bytes>> {
+        let mut queue = self.queue.lock();
+        if queue.waiting.is_empty() {
+            queue.writer = Some(cx.waker().clone());
+            return Poll::Pending;
+        }
+        std::mem::swap(batch, &mut queue.waiting);
+        Poll::Ready(std::mem::take(&mut queue.shared))
     }
 
     async fn write(

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::io::AsyncWrite;
@@ -42,14 +43,14 @@ pub(super) struct Tables {
     next_id: RequestId,
     sent: BTreeMap<RequestId, Sent>,
     /// The peer's unanswered requests, by id as JSON text.
-    pub received: BTreeMap<String, Option<OnCancel>>,
+    pub received: BTreeMap<Arc<str>, Option<OnCancel>>,
     closed: Option<RpcError>,
 }
 
 struct Sent {
     on_reply: OnReply,
     /// The id of the request, on another connection, that this one serves.
-    origin: Option<String>,
+    origin: Option<Arc<str>>,
 }
 
 impl Peer {
@@ -141,7 +142,7 @@ impl Peer {
     /// [`Self::refusal`] before: on a closed connection `on_reply` is only dropped.
     pub fn request_with(
         &self,
-        origin: Option<&str>,
+        origin: Option<Arc<str>>,
         write: impl FnOnce(&str),
         on_reply: impl FnOnce(&Message) + Send + 'static,
     ) -> RequestId {
@@ -149,11 +150,11 @@ impl Peer {
         let id = tables.next_id;
         tables.next_id = id.checked_add(1).unwrap_or(0);
         if tables.closed.is_none() {
-            let sent = Sent { on_reply: Box::new(on_reply), origin: origin.map(str::to_owned) };
+            let sent = Sent { on_reply: Box::new(on_reply), origin };
             tables.sent.insert(id, sent);
         }
         drop(tables);
-        write(&id.to_string());
+        write(itoa::Buffer::new().format(id));
         id
     }
 
@@ -208,7 +209,7 @@ impl Peer {
 
     /// The id of the request that our request `id`, given as JSON text, serves.
     pub fn origin(&self, id: &str) -> Option<String> {
-        self.tables.lock().sent.get(&parse_id(id)?)?.origin.clone()
+        self.tables.lock().sent.get(&parse_id(id)?)?.origin.as_deref().map(str::to_owned)
     }
 
     /// Fails our open requests with `error`, and cancels the peer's.

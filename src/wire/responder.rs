@@ -9,23 +9,29 @@ use super::{Buffer, Message, Peer, Reply, RequestId, RpcError, splice};
 /// response.
 pub struct Responder {
     peer: Arc<Peer>,
-    /// As JSON text; empty once answered.
-    id: String,
+    /// As JSON text.
+    id: Arc<str>,
+    is_answered: bool,
 }
 
 impl Responder {
     /// `None` if the peer has too many requests open; it has then been told.
     pub(super) fn new(peer: &Arc<Peer>, id: &str) -> Option<Self> {
-        let responder = Self { peer: peer.clone(), id: id.to_owned() };
+        let responder = Self { peer: peer.clone(), id: id.into(), is_answered: false };
         let mut tables = peer.tables.lock();
         if tables.received.len() >= peer.capacity.requests {
             drop(tables);
             responder.fail(&peer.too_many_requests());
             return None;
         }
-        let _reused = tables.received.insert(id.to_owned(), None);
+        let _reused = tables.received.insert(responder.id.clone(), None);
         drop(tables);
         Some(responder)
+    }
+
+    /// The request's id, as JSON text.
+    pub fn id(&self) -> Arc<str> {
+        self.id.clone()
     }
 
     /// Sets what `$/cancel_request` does. By default it does nothing, which is allowed.
@@ -85,8 +91,8 @@ impl Responder {
 
     /// `old_id` is a slice of `response`.
     fn answer_with(mut self, response: &str, old_id: &str, buffer: Buffer) {
-        let id = self.take_id();
-        self.peer.send_from(buffer, &splice(response, [(old_id, &*id)]));
+        self.mark_answered();
+        self.peer.send_from(buffer, &splice(response, [(old_id, &*self.id)]));
     }
 
     /// Sends `request` on to `target` under an id of ours, with `changes` made as by [`splice`].
@@ -105,10 +111,11 @@ impl Responder {
         let (source, source_id) = (self.peer.clone(), self.id.clone());
         let old = request.id().expect("a request has an id");
         let write = |id: &str| {
-            let changes = changes.iter().copied().chain([(old, id)]);
+            let changes = [changes, &[(old, id)]].concat();
             target.send_from(request.buffer, &splice(request.text(), changes));
         };
-        let id = target.request_with(Some(old), write, move |response| on_reply(self, response));
+        let id =
+            target.request_with(Some(self.id()), write, move |response| on_reply(self, response));
         let target = Arc::downgrade(target);
         if let Some(slot) = source.tables.lock().received.get_mut(&source_id) {
             *slot =
@@ -118,20 +125,20 @@ impl Responder {
     }
 
     fn answer(&mut self, key: &str, value: &str) {
-        let id = self.take_id();
-        self.peer.send(&[r#"{"jsonrpc":"2.0","id":"#, &id, ",\"", key, "\":", value, "}"]);
+        self.mark_answered();
+        self.peer.send(&[r#"{"jsonrpc":"2.0","id":"#, &self.id, ",\"", key, "\":", value, "}"]);
     }
 
-    fn take_id(&mut self) -> String {
+    fn mark_answered(&mut self) {
         let _cancel = self.peer.tables.lock().received.remove(&self.id);
         self.peer.answered.notify_waiters();
-        std::mem::take(&mut self.id)
+        self.is_answered = true;
     }
 }
 
 impl Drop for Responder {
     fn drop(&mut self) {
-        if !self.id.is_empty() {
+        if !self.is_answered {
             self.answer("error", &RpcError::internal("The request was abandoned").to_json());
         }
     }

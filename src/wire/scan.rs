@@ -7,6 +7,8 @@
 
 use wide::u8x16;
 
+const BLOCK: usize = 16;
+
 /// Where the value at `at` ends. It nests without recursion.
 #[inline(always)]
 pub fn value(json: &[u8], at: usize) -> Option<usize> {
@@ -116,17 +118,32 @@ fn escaped_text(json: &[u8], mut at: usize) -> Option<usize> {
 /// Passes what a string holds as it is: all but quotes, backslashes and control characters.
 #[inline(always)]
 fn plain_text(json: &[u8], mut at: usize) -> usize {
-    let (blocks, rest) = json[at..].as_chunks();
-    for block in blocks {
-        let block = u8x16::from_array(*block);
-        let is = |byte| block.simd_eq(u8x16::splat(byte));
-        let is_control = block.min(u8x16::splat(b' ' - 1)).simd_eq(block);
-        match (is(b'"') | is(b'\\') | is_control).to_bitmask() {
-            0 => at += 16,
+    for block in json[at..].as_chunks().0 {
+        match stops(block) {
+            0 => at += BLOCK,
             stops => return at + stops.trailing_zeros() as usize,
         }
     }
-    at + rest.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..b' ')).count()
+    // What is left is the end of the last block, of which the start has been passed.
+    let left = json.len() - at;
+    let last = json.last_chunk().copied().unwrap_or_else(|| padded(json));
+    at + ((stops(&last) | 1 << BLOCK) >> (BLOCK - left)).trailing_zeros() as usize
+}
+
+/// A bit for each byte that is not plain text.
+#[inline(always)]
+fn stops(block: &[u8; BLOCK]) -> u32 {
+    let block = u8x16::from_array(*block);
+    let is = |byte| block.simd_eq(u8x16::splat(byte));
+    let is_control = block.min(u8x16::splat(b' ' - 1)).simd_eq(block);
+    (is(b'"') | is(b'\\') | is_control).to_bitmask()
+}
+
+#[cold]
+fn padded(short: &[u8]) -> [u8; BLOCK] {
+    let mut block = [0; BLOCK];
+    block[BLOCK - short.len()..].copy_from_slice(short);
+    block
 }
 
 fn number(json: &[u8], mut at: usize) -> Option<usize> {
@@ -159,7 +176,8 @@ mod tests {
         const BYTES: &[u8] = b"{}[]\",:\\u0019.-+eEtn \t\x1f\x7f";
         let (mut random, mut accepted) = (fastrand::Rng::with_seed(1), 0);
         for _ in 0..50_000 {
-            let mut json = SEED.as_bytes().to_vec();
+            let mut json =
+                [SEED, r#"["a\n",1]"#][usize::from(random.u8(..8) == 0)].as_bytes().to_vec();
             for _ in 0..random.usize(1..4) {
                 let (at, byte) = (random.usize(..json.len()), BYTES[random.usize(..BYTES.len())]);
                 match random.u8(..16) {

@@ -124,3 +124,13 @@ fn other_text_that_looks_like_a_command_goes_to_the_agent() {
         assert_eq!(thread.chat("ash", words, "Done").texts(), [words]);
     }
 }
+
+#[test]
+fn moving_to_the_mode_that_was_just_asked_is_announced() {
+    let thread = Rig::memory(TWO_AGENTS).thread();
+    thread.chat("ash", "Write it", "Written");
+    thread.chat("birch", "/ask birch Review it", "Looks wrong");
+    assert_lacks(thread.view().all_notices(), &["Moved to"]);
+    thread.chat("birch", "/use birch Fix it", "Fixed");
+    assert_has(thread.view().all_notices(), &["Moved to"]);
+}
