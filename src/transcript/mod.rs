@@ -7,6 +7,7 @@ mod handover;
 mod journal;
 mod listing;
 pub mod model;
+mod parts;
 mod reader;
 mod record;
 mod replay;
