@@ -19,6 +19,7 @@ use crate::transcript::text::headline;
 use crate::wire::stdio;
 
 const CELL_CHARS: usize = 40;
+const LISTED_CALLS: usize = 100;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -197,15 +198,14 @@ fn print(agent: &str, profile: &str, report: &Report) -> Result<()> {
         card.faults.iter().map(|fault| fault.describe()).collect::<Vec<_>>().join("\n")
     };
     let pairs = report.direct.iter().zip(&report.repaired);
-    let rows = pairs.filter(|(old, new)| !old.faults.is_empty() || !new.faults.is_empty()).map(
-        |(old, new)| {
-            let left = if new.faults.is_empty() { "repaired".into() } else { faults(new) };
-            [short(&old.id), short(&old.title), faults(old), short(&new.title), left]
-        },
-    );
-    Ok(writeln!(
-        out,
-        "\n{}\n",
-        table(["CALL", "AGENT'S TITLE", "WRONG", "SHOWN AS", "RESULT"], rows)
-    )?)
+    let mut broken = pairs.filter(|(old, new)| !old.faults.is_empty() || !new.faults.is_empty());
+    let rows = broken.by_ref().take(LISTED_CALLS).map(|(old, new)| {
+        let left = if new.faults.is_empty() { "repaired".into() } else { faults(new) };
+        [short(&old.id), short(&old.title), faults(old), short(&new.title), left]
+    });
+    writeln!(out, "\n{}", table(["CALL", "AGENT'S TITLE", "WRONG", "SHOWN AS", "RESULT"], rows))?;
+    if let more @ 1.. = broken.count() {
+        writeln!(out, "… and {more} more; --json lists them all")?;
+    }
+    Ok(writeln!(out)?)
 }

@@ -10,3 +10,4 @@ mod install;
 mod recipes;
 mod registry;
 mod starter;
+mod usage;
