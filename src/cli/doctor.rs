@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anstyle::AnsiColor;
-use anyhow::{Result, bail};
+use anyhow::Result;
 use proxy_config::{Config, Paths};
 use serde::Serialize;
 
@@ -54,11 +54,8 @@ pub fn run(args: Args, globals: &super::Globals) -> Result<ExitCode> {
     let paths = Paths::from_env()?;
     let path = globals.config_path()?;
     let loaded = globals.config_source()?.current();
-    if let Some(config) = &loaded.config
-        && let Some(name) = args.agents.iter().find(|name| !config.agents.contains_key(*name))
-    {
-        let known: Vec<_> = config.agents.keys().map(String::as_str).collect();
-        bail!("there is no agent `{name}`; the config has {}", known.join(", "));
+    if let Some(config) = &loaded.config {
+        args.agents.iter().try_for_each(|name| super::agent_named(config, name).map(drop))?;
     }
     let fix = "`acp-switchboard config check` shows it in full";
     let problems = loaded.problem.iter().map(|error| Problem::new(error.summary(), fix)).collect();

@@ -35,10 +35,7 @@ pub struct Args {
 
 pub fn run(args: Args, source: ConfigSource) -> anyhow::Result<ExitCode> {
     let config = super::working_config(source)?;
-    let Some(agent) = config.agents.get(&args.agent) else {
-        let names: Vec<_> = config.agents.keys().map(String::as_str).collect();
-        bail!("there is no agent {:?}; the agents are: {}", args.agent, names.join(", "));
-    };
+    let agent = super::agent_named(&config, &args.agent)?;
     let secrets = Secrets::default();
     let outcome = super::block_on(async {
         let launcher = OsLauncher::new(secrets.clone(), &config.limits);

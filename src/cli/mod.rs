@@ -20,9 +20,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use clap::{Parser, Subcommand};
-use proxy_config::{Config, ConfigSource, Paths};
+use proxy_config::{Agent, Config, ConfigSource, Paths};
 
 use crate::editor::login::FLAG as LOGIN_FLAG;
 use crate::escape::{escaped, escaped_json};
@@ -77,6 +77,13 @@ fn working_config(mut source: ConfigSource) -> anyhow::Result<Arc<Config>> {
     }
 }
 
+fn agent_named<'c>(config: &'c Config, name: &str) -> anyhow::Result<&'c Arc<Agent>> {
+    config.agents.get(name).with_context(|| {
+        let known: Vec<_> = config.agents.keys().map(String::as_str).collect();
+        format!("there is no agent `{name}`; the config has {}", known.join(", "))
+    })
+}
+
 fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     let json = serde_json::to_string_pretty(value)?;
     Ok(writeln!(anstream::stdout(), "{}", escaped_json(&json))?)
@@ -123,6 +130,9 @@ fn run() -> anyhow::Result<ExitCode> {
         return login::run(args, serve.config(&globals)?);
     }
     let Some(subcommand) = subcommand else { return serve::run(serve, &globals) };
+    if let Some(option) = serve.any_given() {
+        bail!("`{option}` is for serving; put it in the `args` of the editor's entry");
+    }
     match subcommand {
         Command::Demo(demo::Args {}) => demo::run(),
         Command::Install(args) => install::run(args, &globals),

@@ -36,6 +36,11 @@ pub struct Args {
 }
 
 impl Args {
+    /// The name of an option that was given.
+    pub fn any_given(&self) -> Option<&'static str> {
+        self.mode.as_ref().map(|_| "--mode").or(self.record.as_ref().map(|_| "--record"))
+    }
+
     pub fn config(&self, globals: &super::Globals) -> anyhow::Result<ConfigSource> {
         let source = match self.command.split_first() {
             Some((command, args)) => {

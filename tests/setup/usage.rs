@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::home::{Home, has, lacks};
+use crate::home::{Home, ZED, has, lacks};
 
 #[test]
 fn a_long_check_lists_its_first_calls_and_counts_the_rest() {
@@ -16,4 +16,12 @@ fn a_long_check_lists_its_first_calls_and_counts_the_rest() {
     has(&said, "call-100 ");
     lacks(&said, "call-101");
     has(&said, "and 30 more");
+}
+
+#[test]
+fn an_option_for_serving_is_not_silently_dropped_by_a_command() {
+    let home = Home::new();
+    has(&home.fails(&["--mode", "plan", "install", "zed"]), "`--mode` is for serving");
+    assert!(!home.path(ZED).exists());
+    has(&home.fails(&["--record", "bug.jsonl", "doctor"]), "`--record` is for serving");
 }
