@@ -6,8 +6,10 @@ use tokio::time::Instant;
 use super::State;
 use super::attempt::Ended;
 use super::errors::Failed;
+use super::feed::ROOT;
 use super::inlet::Source;
 use super::turn::Answer;
+use super::updates::normalizing;
 use crate::leg::{AskKind, Trouble};
 use crate::normalize::Ending;
 use crate::pool::Process;
@@ -54,6 +56,9 @@ impl State {
         if ending != Ending::Finished {
             self.withdraw_permissions(attempt.source);
         }
+        let source = normalizing(&self.legs[leg], attempt.source);
+        let leaves_command = ending == Ending::Cancelled
+            && self.feeds[ROOT].assembler.has_unstoppable_command(source);
         self.close_cards(leg, link, ending);
         self.heard(attempt.source, Instant::now());
         // If in doubt a hand-over is sent again: twice does less harm than never.
@@ -62,9 +67,12 @@ impl State {
             || ending == Ending::Finished
             || (outcome.is_ok() && attempt.has_output);
         let is_empty = !std::mem::take(&mut attempt.has_output) && !attempt.is_command;
+        let signs = std::mem::take(&mut attempt.signs);
         drop(attempt);
         if reply.is_none() {
             self.abandon(leg, &process);
+        } else if leaves_command {
+            self.release(leg);
         }
 
         match outcome {
@@ -80,7 +88,8 @@ impl State {
                 Ended::Answered(amended.or(reply.map(Answer::Agent)).expect("it gave a reason"))
             }
             Err(failed) => {
-                let failed = self.noted(Failed { attempted: true, ..failed });
+                let is_said = signs.ended_with(&failed.failure.reason);
+                let failed = self.noted(Failed { attempted: true, is_said, ..failed });
                 let what = self.services.secrets.redact(&failed.what);
                 self.sink.journal.append(Record::End { outcome: Outcome::Failed(&what), heard });
                 process.set_last_error(&what);

@@ -22,6 +22,8 @@ pub struct Failed {
     pub error: Option<RpcError>,
     /// Whether the prompt reached the agent.
     pub attempted: bool,
+    /// Whether the agent has just given the reason in the thread.
+    pub is_said: bool,
 }
 
 impl Failed {
@@ -33,6 +35,12 @@ impl Failed {
                 && ["not found", "unknown", "invalid session"]
                     .iter()
                     .any(|words| reason.contains(words))
+    }
+
+    /// `line` as a notice, which need not repeat what stands right above it.
+    pub fn without_echo(&self, line: &str) -> String {
+        let echoes = usize::from(self.is_said && self.failure.class != Class::Other);
+        line.replacen(&format!(": {}", sentence(&self.failure.reason)), ".", echoes)
     }
 
     pub fn may_fail_over(&self) -> bool {
@@ -77,7 +85,7 @@ impl State {
                 reset.to_zoned_datetime(TimeZone::system()).strftime("%H:%M %Z on %b %-d")
             );
         }
-        Failed { leg, failure, what, error: None, attempted: false }
+        Failed { leg, failure, what, error: None, attempted: false, is_said: false }
     }
 
     /// The error for a turn that every one of these failed, the chosen mode's first.

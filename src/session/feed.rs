@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::children::Child;
 use super::{Services, State, View};
-use crate::normalize::{Assembler, Out};
+use crate::normalize::{Assembler, Out, protect_names};
 use crate::transcript::{Journal, Origin, text};
 use crate::wire::json::{self, Object};
 use crate::wire::{Buffer, Message, Peer, splice};
@@ -128,6 +128,7 @@ impl State {
     /// A tool call, because message text runs into the agent's own.
     pub(super) fn notice_of_kind(&mut self, kind: &str, line: &str) {
         let line = text::one_line(&self.services.secrets.redact(line));
+        let line = protect_names(&line);
         let mut notice = json!({
             "sessionUpdate": "tool_call",
             "toolCallId": format!("switchboard-{}", uuid::Uuid::new_v4().simple()),

@@ -11,6 +11,7 @@ mod legs;
 mod lifecycle;
 mod passing;
 mod prepare;
+mod project_files;
 mod requests;
 mod sending;
 mod settings;

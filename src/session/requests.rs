@@ -1,13 +1,13 @@
 //! An agent's requests to the editor: permissions, files, terminals and whatever else.
 
-use std::io::{ErrorKind, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use tokio::time::Instant;
 
 use super::State;
 use super::feed::ROOT;
 use super::inlet::Source;
+use super::project_files::{FILE_BYTES, read_within};
 use super::updates::normalizing;
 use crate::leg::{Ask, AskKind, elicitation_id};
 use crate::normalize::Out;
@@ -15,8 +15,6 @@ use crate::wire::json::{self, Object};
 use crate::wire::{Message, Responder, RpcError};
 
 pub const CANCELLED: &str = r#"{"outcome":{"outcome":"cancelled"}}"#;
-/// A larger file's old text is not worth keeping for a diff.
-const FILE_BYTES: usize = 1 << 20;
 
 /// What an answer means to the thread.
 enum Purpose {
@@ -260,25 +258,4 @@ impl State {
             }
         }));
     }
-}
-
-/// The text of a file under one of `roots`, or `Some(None)` if there is no file there.
-fn read_within(roots: &[PathBuf], path: &Path) -> Option<Option<String>> {
-    let (existing, real) =
-        path.ancestors().find_map(|part| Some((part, part.canonicalize().ok()?)))?;
-    if !roots.iter().filter_map(|root| root.canonicalize().ok()).any(|root| real.starts_with(root))
-    {
-        return None;
-    }
-    if existing != path {
-        return path
-            .symlink_metadata()
-            .is_err_and(|error| error.kind() == ErrorKind::NotFound)
-            .then_some(None);
-    }
-    // Opening a pipe would block.
-    real.metadata().ok().filter(|file| file.is_file() && file.len() <= FILE_BYTES as u64)?;
-    let mut text = String::new();
-    std::fs::File::open(real).ok()?.read_to_string(&mut text).ok()?;
-    Some(Some(text))
 }

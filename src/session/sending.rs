@@ -167,7 +167,7 @@ impl State {
             }
         };
         if let Some(Failover { cause, .. }) = failover {
-            self.notice(&cause.what);
+            self.notice(&cause.without_echo(&cause.what));
         }
         if is_rebuilt {
             let agent = &self.legs[leg].agent.label;

@@ -328,7 +328,8 @@ impl State {
                 .append(Record::End { outcome: Outcome::Failed(&error.message), heard: false });
         }
         // Zed's banner can keep an earlier error's text, and a reopened thread has no banner.
-        self.notice(&error.message);
+        let line = |line: String, failed: &Failed| failed.without_echo(&line);
+        self.notice(&failures.iter().fold(error.message.clone(), line));
         error
     }
 }

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use super::feed::ROOT;
 use super::inlet::Source;
+use super::project_files::is_old_file_within;
 use super::{State, clean_title};
 use crate::leg::{Leg, Offer, Origin};
 use crate::normalize::{self, Out};
@@ -40,7 +41,11 @@ impl State {
         }
         let mut out = Out::new();
         let assembler = &mut self.feeds[source.feed].assembler;
-        assembler.update(normalizing(&self.legs[source.leg], source), update, now, &mut out);
+        let said_to_be_new =
+            assembler.update(normalizing(&self.legs[source.leg], source), update, now, &mut out);
+        for path in said_to_be_new.iter().filter(|path| is_old_file_within(&self.roots, path)) {
+            assembler.file_predates_call(path);
+        }
         if let Some(deadline) = assembler.next_deadline() {
             self.wake_by(deadline);
         }

@@ -2,8 +2,9 @@
 
 use crate::editor::{Card, Persona};
 use crate::lab::Lab;
+use crate::processes;
 use crate::stage::agents::Agent;
-use crate::stage::model::script::TIDY;
+use crate::stage::model::script::{CHAT, TIDY, WAIT};
 
 struct Expected {
     kind: &'static str,
@@ -71,6 +72,27 @@ fn five_agents_give_the_same_cards() {
         }
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));
+}
+
+#[test]
+fn stop_ends_the_command_and_fails_its_card() {
+    let lab = Lab::new("stop");
+    let mut editor = lab.editor(Persona::Zed, &[]);
+    let job_runs = || processes::running().iter().any(|job| job.command.starts_with("sleep 600"));
+    for agent in Agent::ALL {
+        editor.new_thread();
+        editor.choose_mode(agent.name());
+        let turn = editor.start_turn(WAIT.cue);
+        editor.wait_for(&format!("{agent:?}'s command"), |editor| {
+            job_runs() && !editor.view.cards().is_empty()
+        });
+        assert_eq!(editor.cancel_turn(turn).unwrap()["stopReason"], "cancelled");
+        editor.wait_for(&format!("the end of {agent:?}'s command"), |_| !job_runs());
+        assert_eq!(editor.view.cards()[0].status, "failed", "{agent:?}");
+
+        editor.turn(CHAT.cue);
+        assert!(lab.model.first_heard(agent, CHAT.cue).unwrap().body.contains(WAIT.cue));
+    }
 }
 
 impl Expected {

@@ -23,6 +23,19 @@ fn codex() {
 }
 
 #[test]
+fn a_notice_does_not_repeat_what_codex_has_just_said() {
+    let lab = Lab::new("failures-echo");
+    lab.model.fail(Agent::Codex, Outage::Quota);
+    let mut editor = lab.editor(Persona::Zed, &["--mode", "codex"]);
+    editor.new_thread();
+    editor.try_turn(CHAT.cue).expect_err("the turn should fail");
+
+    let notices = format!("{:?}", editor.view.notices());
+    assert!(editor.view.agent_text.contains("Quota exceeded"));
+    assert!(notices.contains("out of quota") && !notices.contains("Quota exceeded"), "{notices}");
+}
+
+#[test]
 fn gemini() {
     survives(Agent::Gemini, &OUTAGES, Agent::Claude);
 }

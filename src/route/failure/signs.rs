@@ -36,6 +36,12 @@ impl Signs {
         }
     }
 
+    /// Whether the turn's last message holds `words`.
+    pub fn ended_with(&self, words: &str) -> bool {
+        let text = Object::parse(&self.last_content).and_then(|content| content.str("text"));
+        text.is_some_and(|text| text.contains(words))
+    }
+
     /// Judges the prompt's `result`. Text only says which failure it is, never that there is one.
     pub fn failure(
         &self,

@@ -116,6 +116,13 @@ impl Editor {
         )
     }
 
+    /// Cancels the turn that `start_turn` began, and waits for its end.
+    pub fn cancel_turn(&mut self, id: usize) -> Answer {
+        let params = json!({"sessionId": self.session});
+        self.write(json!({"jsonrpc": "2.0", "method": "session/cancel", "params": params}));
+        self.answer(id)
+    }
+
     pub fn try_turn(&mut self, prompt: &str) -> Answer {
         let id = self.start_turn(prompt);
         self.answer(id)
