@@ -9,6 +9,7 @@ programs=$1
 cd "$2"
 # All that Zed's current agent has written.
 wire=$HOME/wire.jsonl
+config=$HOME/.config/acp-switchboard/config.toml
 
 # wait_for SECONDS COMMAND...
 wait_for() {
@@ -58,7 +59,7 @@ expect() {
   local pattern=$1 before
   before=$(count "$pattern")
   "${@:2}"
-  if ! wait_for 90 exceeds "$pattern" "$before"; then
+  if ! wait_for 40 exceeds "$pattern" "$before"; then
     screenshot failure
     die "no $pattern after: ${*:2} (see $PWD/failure.png)"
   fi
@@ -72,16 +73,28 @@ send() {
 
 say() { expect '"stopReason"' send "$1"; }
 
-# Opens a thread with an agent by itself, or with "switchboard".
-new_thread() {
+# Starts the agent that has this key in Zed's settings.
+start_agent() {
   printf '[{"bindings": {"f6": ["agent::NewExternalAgentThread", {"agent": {"custom": {"name": "%s"}}}]}}]' \
     "$1" >"$HOME/.config/zed/keymap.json"
   sleep 1
-  expect '"result":{.*"sessionId"' press F6
+  press F6
+}
+
+# Opens a thread with an agent by itself, or with "switchboard".
+new_thread() { expect '"result":{.*"sessionId"' start_agent "$1"; }
+
+# fail TEXT  Sends a prompt that must end in an error.
+fail() { expect '"error":{' send "$1"; }
+
+# panel_width PIXELS
+panel_width() {
+  sed -i -E "s/(\"default_width\": )[0-9]+/\1$1/" "$HOME/.config/zed/settings.json"
+  sleep 1
 }
 
 # Appends its input to the switchboard's config.
-configure() { cat >>"$HOME/.config/acp-switchboard/config.toml"; }
+configure() { cat >>"$config"; }
 
 # model_answers AGENT 401|429|500|quota
 model_answers() { echo "$1 $2" >"$HOME/outages"; }

@@ -13,9 +13,6 @@ agent = "codex"
 fallback = ["opencode"]
 TOML
 
-# fail TEXT  Sends a prompt that must end in an error.
-fail() { expect '"error":{' send "$1"; }
-
 start_zed
 new_thread switchboard
 sleep 1

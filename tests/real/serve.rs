@@ -38,7 +38,6 @@ fn main() {
             "429" => stage.model.fail(agent, Outage::RateLimit),
             "500" => stage.model.fail(agent, Outage::ServerError),
             "quota" => stage.model.fail(agent, Outage::Quota),
-
             _ => panic!("no such answer: {answer}"),
         }
     }

@@ -45,6 +45,19 @@ pub const TIDY: Script = Script {
     answer: "The typo is fixed. The linter still wants a signature.",
 };
 
+/// Names that Markdown would change, and an overwrite.
+pub const ODD: Script = Script {
+    cue: "Work on the oddly named files.",
+    steps: &[
+        Step::Create { file: "__init__.py", line: "pass" },
+        Step::Read { file: "__init__.py" },
+        Step::Create { file: "a*b*c.txt", line: "stars" },
+        Step::Create { file: "`ticks`.md", line: "ticks" },
+        Step::Create { file: "lint.sh", line: "exit 0" },
+    ],
+    answer: "The odd files are written.",
+};
+
 pub const WAIT: Script = Script {
     cue: "Start the long job.",
     // Qwen refuses a command that begins with `sleep`.
@@ -63,7 +76,7 @@ pub const PLAN: Script = Script {
 
 pub(super) fn next(request: &Request) -> Step {
     let cued = request.said.iter().rev().find_map(|said| {
-        let cues = [CHAT, FIX, TIDY, WAIT, PLAN]
+        let cues = [CHAT, FIX, TIDY, ODD, WAIT, PLAN]
             .into_iter()
             .filter_map(|script| Some((said.text.rfind(script.cue)?, script)));
         cues.max_by_key(|(position, _)| *position).map(|(_, script)| (script, said.results))
