@@ -7,6 +7,7 @@ use serde_json::json;
 use super::State;
 use super::feed::ROOT;
 use crate::leg::Trouble;
+use crate::normalize::protect_names;
 use crate::route::failure::{Class, Failure, classify};
 use crate::transcript::{StoreError, text};
 use crate::wire::RpcError;
@@ -101,7 +102,10 @@ impl State {
             Class::Crash => Some("Run `acp-switchboard doctor` for the fix.".to_owned()),
             Class::Quota | Class::Overload | Class::Other => None,
         });
-        if class != Class::Other && self.menu.modes().any(|mode| mode.agent != *agent) {
+        // After an `/ask`, the next prompt goes to another agent anyway.
+        let selected = &self.selected_mode().agent;
+        let is_stuck = failures.iter().any(|failed| self.legs[failed.leg].agent.name == *selected);
+        if class != Class::Other && is_stuck && self.menu.modes().any(|mode| mode.agent != *agent) {
             parts.push("To go on with another agent, type `/use MODE`.".to_owned());
         }
         let code = match class {
@@ -122,6 +126,8 @@ impl State {
             json!({"agent": agent, "class": format!("{class:?}").to_lowercase()}).to_string();
         let ours = Object::parse(&ours).unwrap_or_default().with(&[("data", hidden.as_deref())]);
         let message = text::one_line(&self.services.secrets.redact(&parts.join(" ")));
+        // Zed reads it as Markdown.
+        let message = protect_names(&message).into_owned();
         RpcError { code, message, data, meta: Some(json::object([("switchboard", ours.as_str())])) }
     }
 }

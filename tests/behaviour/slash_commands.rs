@@ -134,3 +134,12 @@ fn moving_to_the_mode_that_was_just_asked_is_announced() {
     thread.chat("birch", "/use birch Fix it", "Fixed");
     assert_has(thread.view().all_notices(), &["Moved to"]);
 }
+
+#[test]
+fn a_failed_ask_keeps_the_names_in_its_error_and_suggests_no_move() {
+    let thread = Rig::memory(TWO_AGENTS).thread();
+    let failure = error(-32003, "Quota exceeded in pkg/__init__.py");
+    let error = thread.turn("birch", "/ask birch Well?").fail(failure);
+    assert_has(&error["message"], &["out of quota", "`pkg/__init__.py`"]);
+    assert_lacks(&error["message"], &["/use"]);
+}
