@@ -106,7 +106,7 @@ impl Call {
             status: self.shown_status,
             provisional: self.provisional.is_some(),
             background: self.background,
-            has_diff: before.has_diff || !self.body.changes.is_empty(),
+            has_diff: before.has_diff || !self.texts.changes.is_empty(),
             has_content: before.has_content || has_content && self.provisional.is_none(),
             ..Past::of_kind(self.shown.kind)
         }
@@ -167,7 +167,7 @@ impl Call {
                 intake.sound = Some(self.body.take_content(content, &mut texts, facts.rules, cwd));
             }
         }
-        if !self.body.changes.is_empty() {
+        if !texts.changes.is_empty() {
             self.heading.saw_diff();
         }
         if let Some(locations) = facts.locations {
@@ -181,12 +181,12 @@ impl Call {
             self.body.take_result(facts, &mut texts, action);
         }
         if self.forgotten.is_none() {
-            self.body.derive_changes(facts, &self.heading, files, cwd);
+            self.body.derive_changes(facts, &mut texts, &self.heading, files, cwd);
         }
         let says_what =
             [facts.title, facts.kind, facts.locations, facts.raw_input].iter().any(Option::is_some);
-        if says_what || !self.announced || !self.body.changes.is_empty() {
-            self.heading.settle(facts.title, &self.body.changes, cwd, facts.rules);
+        if says_what || !self.announced || !texts.changes.is_empty() {
+            self.heading.settle(facts.title, &texts.changes, cwd, facts.rules);
         }
         self.background |= facts.is_background();
         self.delegated |= action == Action::Subagent
@@ -197,9 +197,9 @@ impl Call {
 
     /// Keeps the texts for later messages, unless the call is over and they are large.
     pub fn keep(&mut self, texts: Texts) {
-        let changes: usize = self.body.changes.iter().map(|change| change.bytes()).sum();
-        if self.is_finished() && texts.bytes() + changes > SMALL {
-            let past = Past { has_content: true, ..self.past() };
+        if self.is_finished() && texts.bytes() > SMALL {
+            let mut past = Past { has_content: true, ..self.past() };
+            past.has_diff |= !texts.changes.is_empty();
             self.forgotten = Some(past);
             self.shown_content = ShownContent::Agents;
             self.body.drop_content();

@@ -12,30 +12,29 @@ use super::text::Text;
 use super::{blocks, patch, paths};
 use crate::wire::json::{self, Object};
 
-pub struct Change {
+pub struct Change<'a> {
     pub path: String,
-    pub before: Before,
+    pub before: Before<'a>,
     /// Escaped.
-    pub new: Text<'static>,
+    pub new: Text<'a>,
     /// The agent says that the file is new. Some say so of every file that they write whole.
     claims_new: bool,
     /// The agent's own diff item.
-    item: Option<Text<'static>>,
+    item: Option<Text<'a>>,
     /// The item's path is not `path`.
     is_moved: bool,
 }
 
-impl Change {
-    pub fn new(path: String, before: Before, new: Text<'static>) -> Self {
+impl<'a> Change<'a> {
+    pub fn new(path: String, before: Before<'a>, new: Text<'a>) -> Self {
         Self { path, before, new, claims_new: false, item: None, is_moved: false }
     }
 
-    /// An agent's diff, which shares the text of its `item`.
     pub fn of_diff(
-        item: Text<'static>,
+        item: Text<'a>,
         path: &str,
-        old: Option<Text<'static>>,
-        new: Text<'static>,
+        old: Option<Text<'a>>,
+        new: Text<'a>,
         cwd: &Path,
     ) -> Self {
         let absolute = paths::absolute(path, cwd).into_owned();
@@ -45,6 +44,12 @@ impl Change {
             item: Some(item),
             ..Self::new(absolute, old.map_or(Before::Unknown, Before::Text), new)
         }
+    }
+
+    pub fn into_owned(self, own: impl Fn(Text<'a>) -> Text<'static>) -> Change<'static> {
+        let Self { path, before, new, claims_new, item, is_moved } = self;
+        let (before, new, item) = (before.map(&own), own(new), item.map(&own));
+        Change { path, before, new, claims_new, item, is_moved }
     }
 
     /// Whether the agent's own item shows it truly.
@@ -68,7 +73,7 @@ impl Change {
     }
 
     /// Takes evidence of what the file was, unless better is known.
-    pub fn learn(&mut self, before: Before) {
+    pub fn learn(&mut self, before: Before<'a>) {
         if self.lacks_old_text() && before != Before::Unknown {
             self.before = before;
         }
@@ -85,8 +90,7 @@ impl Change {
     }
 
     pub fn bytes(&self) -> usize {
-        let old = if let Before::Text(old) = &self.before { old.len() } else { 0 };
-        old + self.new.len() + self.item.as_ref().map_or(0, |item| item.len())
+        self.before.bytes() + self.new.len() + self.item.as_ref().map_or(0, |item| item.len())
     }
 
     /// The content item, unless there is nothing to show.
@@ -116,11 +120,16 @@ impl Change {
 }
 
 /// The changes that an input spells out. `path` is the file that the call is known to be about.
-pub fn of_input(input: &Inputs, path: Option<&str>, cwd: &Path, rules: &Rules) -> Vec<Change> {
-    let replacement = |edit: &Inputs| {
+pub fn of_input<'a>(
+    input: &Inputs<'a>,
+    path: Option<&str>,
+    cwd: &Path,
+    rules: &Rules,
+) -> Vec<Change<'a>> {
+    let replacement = |edit: &Inputs<'a>| {
         let own = edit.string(Input::Path).map(|own| paths::absolute(&own, cwd).into_owned());
         let (old, new) = (edit.escaped(Input::OldText)?, edit.escaped(Input::NewText)?);
-        let [old, new] = [old, new].map(|side| side.to_owned().into());
+        let [old, new] = [old, new].map(Text::Borrowed);
         Some(Change::new(own.or(path.map(Into::into))?, Before::Text(old), new))
     };
     if let Some(change) = replacement(input) {
@@ -131,12 +140,12 @@ pub fn of_input(input: &Inputs, path: Option<&str>, cwd: &Path, rules: &Rules) -
         return all.filter_map(|edit| replacement(&Inputs::read(edit, rules))).collect();
     }
     if let Some((path, new)) = path.zip(input.escaped(Input::Content)) {
-        return vec![Change::new(path.into(), Before::Unknown, new.to_owned().into())];
+        return vec![Change::new(path.into(), Before::Unknown, Text::Borrowed(new))];
     }
     input.get(Input::Patch).map(|text| of_patch(text, path, cwd)).unwrap_or_default()
 }
 
-pub fn of_patch(text: Json, path: Option<&str>, cwd: &Path) -> Vec<Change> {
+pub fn of_patch(text: Json, path: Option<&str>, cwd: &Path) -> Vec<Change<'static>> {
     let hunks = patch::hunks(&text.str().unwrap_or_default());
     let changes = hunks.into_iter().filter_map(|hunk| {
         // A header often has only the end of the path.

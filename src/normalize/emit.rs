@@ -95,7 +95,7 @@ impl Call {
         }) {
             repair.replace("status", None);
         }
-        if !self.body.changes.is_empty() {
+        if !texts.changes.is_empty() {
             self.shown_content = ShownContent::Stale;
         }
         self.repair_content(texts, intake, repair);
@@ -158,7 +158,7 @@ impl Call {
         let action = self.heading.action();
         self.repair_terminal_meta(action, intake, repair);
         if let Some(past) = self.forgotten {
-            if past.has_diff && self.body.changes.is_empty() && self.status() != Status::Failed {
+            if past.has_diff && texts.changes.is_empty() && self.status() != Status::Failed {
                 return repair.replace("content", None);
             }
             if past.has_content && intake.sound.is_none() {

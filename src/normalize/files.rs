@@ -16,21 +16,36 @@ const MAX_KNOWN_PATHS: usize = 2048;
 
 /// A file before a call changed it.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Before {
+pub enum Before<'a> {
     #[default]
     Unknown,
     Missing,
     /// It was there, with text that nobody saw.
     Present,
     /// Escaped.
-    Text(Text<'static>),
+    Text(Text<'a>),
+}
+
+impl<'a> Before<'a> {
+    pub fn map<'b>(self, change: impl FnOnce(Text<'a>) -> Text<'b>) -> Before<'b> {
+        match self {
+            Self::Unknown => Before::Unknown,
+            Self::Missing => Before::Missing,
+            Self::Present => Before::Present,
+            Self::Text(text) => Before::Text(change(text)),
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        if let Self::Text(text) = self { text.len() } else { 0 }
+    }
 }
 
 struct File {
     path: PathBuf,
-    now: Before,
+    now: Before<'static>,
     /// What the latest write replaced.
-    replaced: Option<Before>,
+    replaced: Option<Before<'static>>,
 }
 
 #[derive(Default)]
@@ -53,7 +68,7 @@ impl Files {
     }
 
     /// The file before `new` was written to it, which may have happened already.
-    pub fn before(&self, path: &str, new: &str) -> Before {
+    pub fn before(&self, path: &str, new: &str) -> Before<'static> {
         let seen = self.find(path).map(|file| match &file.now {
             Before::Text(now) if **now == *new => file.replaced.clone().unwrap_or_default(),
             Before::Present => file.replaced.clone().unwrap_or(Before::Present),
@@ -66,7 +81,7 @@ impl Files {
     }
 
     /// What the latest write through the editor replaced, and with what.
-    pub fn last_write(&self, path: &str) -> Option<(Before, Text<'static>)> {
+    pub fn last_write(&self, path: &str) -> Option<(Before<'static>, Text<'static>)> {
         match self.find(path)? {
             File { now: Before::Text(now), replaced: Some(replaced), .. } => {
                 Some((replaced.clone(), now.clone()))
@@ -106,11 +121,10 @@ impl Files {
     }
 
     fn push(&mut self, file: File) {
-        let bytes = |state: &Before| if let Before::Text(text) = state { text.len() } else { 0 };
         let mut total = 0;
         self.texts.truncate(MAX_FILES);
         self.texts.retain(|file| {
-            let size = bytes(&file.now) + file.replaced.as_ref().map_or(0, bytes);
+            let size = file.now.bytes() + file.replaced.as_ref().map_or(0, Before::bytes);
             let fits = total + size <= MAX_OLDER_BYTES;
             total += if fits { size } else { 0 };
             fits
@@ -119,7 +133,7 @@ impl Files {
     }
 }
 
-fn kept(text: &str) -> Before {
+fn kept(text: &str) -> Before<'static> {
     if text.len() > MAX_FILE_BYTES {
         Before::Present
     } else {

@@ -118,7 +118,8 @@ impl Assembler {
             self.repair(&mut call, &facts, &agent_id, now, out);
         }
         let has_news = facts.content.is_some() && call.is_open();
-        let said_to_be_new = call.body.changes.iter().filter(|c| has_news && c.is_said_to_be_new());
+        let said_to_be_new =
+            call.texts.changes.iter().filter(|c| has_news && c.is_said_to_be_new());
         let said_to_be_new = said_to_be_new.map(|change| PathBuf::from(&change.path)).collect();
         self.calls.put(call);
         said_to_be_new
@@ -153,7 +154,7 @@ impl Assembler {
 
         let load = |repair: &Repair| Load::of(facts.message, repair);
         let is_snapshot = repair.has("content") || repair.has("rawOutput");
-        if !is_news && is_snapshot && call.is_open() && call.body.changes.is_empty() {
+        if !is_news && is_snapshot && call.is_open() && call.texts.changes.is_empty() {
             let load = load(&repair);
             call.thinner.offer(repair.finish(), load, now, self.snapshot_interval, out);
             self.deadline = self.deadline.into_iter().chain(call.thinner.deadline()).min();

@@ -31,14 +31,14 @@ impl Assembler {
             heading: known.map(|call| call.heading.clone()).unwrap_or_default(),
             ..Call::default()
         };
-        trial.absorb(
+        let (own, _) = trial.absorb(
             &Facts::read(tool_call, source.tools.rules()),
             &agent_id,
             &Files::default(),
             &self.cwd,
         );
-        let call = known.filter(|_| trial.body.changes.is_empty()).unwrap_or(&trial);
-        let wanted = call.body.changes.iter().filter(|change| change.lacks_old_text());
+        let texts = known.filter(|_| own.changes.is_empty()).map_or(&own, |call| &call.texts);
+        let wanted = texts.changes.iter().filter(|change| change.lacks_old_text());
         wanted.map(|change| PathBuf::from(&change.path)).collect()
     }
 

@@ -1,12 +1,14 @@
 //! The inside of a card: diffs, output, and what they say of the outcome.
 
-use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+mod render;
+mod texts;
+
 use std::path::Path;
 
 use proxy_config::tools::{Action, Field, Meaning, Rules};
 use smallvec::SmallVec;
 
+pub use self::texts::Texts;
 use super::blocks::{self, Item};
 use super::changes::{self, Change};
 use super::files::{Before, Files};
@@ -15,37 +17,6 @@ use super::mapper::Facts;
 use super::peek::Json;
 use super::text::Text;
 use crate::wire::json::{self, Object};
-
-/// The agent's latest content and result. They borrow from a message while it is being repaired,
-/// so that a large final one is never copied.
-#[derive(Default)]
-pub struct Texts<'a> {
-    /// An array of well-formed items.
-    pub content: Text<'a>,
-    /// Escaped text from outside `content`.
-    result: Cow<'a, str>,
-    /// `content` is from an earlier stage, or wraps the result.
-    superseded: bool,
-    is_data: bool,
-    /// The result is from `rawOutput`. One from elsewhere may yet be sent properly, so it waits.
-    is_official: bool,
-    /// The result is what a terminal of the editor's showed.
-    is_terminals: bool,
-}
-
-impl Texts<'_> {
-    pub fn bytes(&self) -> usize {
-        self.content.len() + self.result.len()
-    }
-
-    pub fn into_owned(self) -> Texts<'static> {
-        Texts {
-            content: self.content.into_owned(),
-            result: self.result.into_owned().into(),
-            ..self
-        }
-    }
-}
 
 /// What `Texts::content` consists of.
 #[derive(Clone, Copy, Default)]
@@ -59,13 +30,10 @@ struct Makeup {
 
 #[derive(Default)]
 pub struct Body {
-    pub changes: Vec<Change>,
     pub exit_code: Option<i64>,
     pub has_subagent: bool,
     /// The changes are the agent's own diffs, which win over any that we derive.
     agents_changes: bool,
-    /// What a result said that the file was.
-    before: Before,
     /// The agent's terminal item.
     terminal: Option<String>,
     /// Output went by in `_meta`.
@@ -93,7 +61,7 @@ impl Body {
             _ => true,
         };
         if sent.is_array() && items.iter().all(is_sound) {
-            self.take_items(Text::Borrowed(sent.0), (sent.0, &items), texts, rules, cwd);
+            self.take_items(&Text::Borrowed(sent.0), &items, texts, rules, cwd);
             return true;
         }
         let items =
@@ -104,23 +72,22 @@ impl Body {
         let mended = Text::from(json::join(kept));
         let items: Vec<_> = Json(&mended).items().map(|raw| (raw, Item::read(raw))).collect();
         if !items.is_empty() {
-            self.take_items(mended.clone(), (&mended, &items), texts, rules, cwd);
+            self.take_items(&mended, &items, texts, rules, cwd);
         }
         false
     }
 
-    /// `items` are slices of `array`, which reads the same as `content`.
+    /// `items` are slices of `content`.
     fn take_items<'a>(
         &mut self,
-        content: Text<'a>,
-        (array, items): (&str, &[(Json, Item)]),
+        content: &Text<'a>,
+        items: &[(Json, Item)],
         texts: &mut Texts<'a>,
         rules: &Rules,
         cwd: &Path,
     ) {
         (self.makeup, texts.superseded) = (Makeup::default(), false);
-        self.makeup.diffs = items.iter().any(|(_, item)| matches!(item, Item::Diff { .. }));
-        texts.content = if self.makeup.diffs { content.into_owned() } else { content };
+        texts.content = content.clone();
         let mut diffs = Vec::new();
         for (raw, item) in items {
             match *item {
@@ -129,10 +96,10 @@ impl Body {
                         if text.len() < 64 { blocks::unfenced(text).unwrap_or(text) } else { text };
                     self.makeup.visible |= !text.is_empty();
                     texts.superseded |= rules.says(text, Meaning::Report);
-                    self.read_text(text, rules);
+                    self.read_text(text, &mut texts.before, rules);
                 }
                 Item::Diff { path, old, new } => {
-                    let part = |part| texts.content.part(array, part).into_owned();
+                    let part = |part| content.part(part);
                     let path = path.str().unwrap_or_default();
                     diffs.push(Change::of_diff(part(raw.0), &path, old.map(part), part(new), cwd));
                 }
@@ -144,29 +111,20 @@ impl Body {
                 Item::Note(_) | Item::Malformed => {}
             }
         }
-        let spoils = diffs.iter().any(Change::is_corrupt) && !self.changes.is_empty();
+        self.makeup.diffs = !diffs.is_empty();
+        let spoils = diffs.iter().any(Change::is_corrupt) && !texts.changes.is_empty();
         if !diffs.is_empty() && !spoils {
-            self.replace_changes(diffs);
+            texts.replace_changes(diffs);
             (self.agents_changes, self.makeup.adopted) = (true, true);
         }
     }
 
-    fn read_text(&mut self, text: &str, rules: &Rules) {
+    fn read_text(&mut self, text: &str, before: &mut Before, rules: &Rules) {
         self.reported_error |= rules.says(text, Meaning::Error);
         self.printed = !text.is_empty() && text != "\\n" && !rules.says(text, Meaning::NoOutput);
         if rules.says(text, Meaning::Created) {
-            self.before = Before::Missing;
+            *before = Before::Missing;
         }
-    }
-
-    fn replace_changes(&mut self, mut changes: Vec<Change>) {
-        let known: BTreeMap<_, _> =
-            self.changes.iter().rev().map(|known| ((&known.path, &*known.new), known)).collect();
-        for change in changes.iter_mut().filter(|change| change.lacks_old_text()) {
-            let before = known.get(&(&change.path, &*change.new)).map(|known| known.before.clone());
-            change.learn(before.unwrap_or_default());
-        }
-        self.changes = changes;
     }
 
     /// Takes a piece of output. True if the card has no terminal, so that it moves into content.
@@ -205,20 +163,22 @@ impl Body {
         self.exit_code = facts.exit_code().or(self.exit_code);
         self.reported_error |= facts.reports_error();
         texts.superseded &= action == Action::Shell || facts.content.is_none();
-        if matches!(action, Action::Write | Action::Edit | Action::Other) {
+        if matches!(action, Action::Write | Action::Edit | Action::Other)
+            && (texts.changes.is_empty() || texts.changes.iter().any(Change::lacks_old_text))
+        {
             let old = facts
                 .field(Field::OldText, Json::escaped)
-                .map(|old| Before::Text(old.to_owned().into()));
+                .map(|old| Before::Text(Text::Borrowed(old)));
             let existed = facts.field(Field::Existed, |value| value.0.parse().ok());
             let existed =
                 existed.map(|existed| if existed { Before::Present } else { Before::Missing });
-            self.before = old.or(existed).unwrap_or(std::mem::take(&mut self.before));
+            texts.before = old.or(existed).unwrap_or(std::mem::take(&mut texts.before));
         }
         if self.streamed || facts.content.is_some() && self.makeup.visible && !texts.superseded {
             return;
         }
         if let Some(result) = facts.result() {
-            self.read_text(&result, facts.rules);
+            self.read_text(&result, &mut texts.before, facts.rules);
             let is_shown = || {
                 blocks::contains(
                     &texts.content,
@@ -239,17 +199,24 @@ impl Body {
     }
 
     /// Finds the changes of an edit that shows none, and what each of them replaces.
-    pub fn derive_changes(&mut self, facts: &Facts, heading: &Heading, files: &Files, cwd: &Path) {
+    pub fn derive_changes<'a>(
+        &self,
+        facts: &Facts<'_, 'a>,
+        texts: &mut Texts<'a>,
+        heading: &Heading,
+        files: &Files,
+        cwd: &Path,
+    ) {
         if !self.agents_changes && matches!(heading.action(), Action::Write | Action::Edit) {
             let base = heading.target.cwd.as_deref().map_or(cwd, Path::new);
             let path = heading.path();
             let mut derived = changes::of_input(&facts.input, path, base, facts.rules);
-            if derived.is_empty() && self.changes.iter().all(|c| c.before == Before::Present) {
+            if derived.is_empty() && texts.changes.iter().all(|c| c.before == Before::Present) {
                 let patch = facts.field(Field::Patch, |text| text.escaped().map(|_| text));
                 derived = patch.map(|text| changes::of_patch(text, path, base)).unwrap_or_default();
             }
             if derived.is_empty()
-                && self.changes.is_empty()
+                && texts.changes.is_empty()
                 && facts.status.is_some_and(|s| s.is_final())
             {
                 let written = |path: &String| {
@@ -258,20 +225,20 @@ impl Body {
                 derived = heading.files.iter().filter_map(written).collect();
             }
             if !derived.is_empty() {
-                self.replace_changes(derived);
+                texts.replace_changes(derived);
             }
         }
-        let is_alone = self.changes.len() == 1;
-        for change in self.changes.iter_mut().filter(|change| change.lacks_old_text()) {
+        let is_alone = texts.changes.len() == 1;
+        for change in texts.changes.iter_mut().filter(|change| change.lacks_old_text()) {
             change.learn(files.before(&change.path, &change.new));
             if is_alone {
-                change.learn(self.before.clone());
+                change.learn(texts.before.clone());
             }
         }
     }
 
     pub fn drop_content(&mut self) {
-        (self.changes, self.before, self.makeup) = Default::default();
+        self.makeup = Makeup::default();
     }
 
     /// Whether the agent said, other than by a status, that the call failed.
@@ -280,77 +247,4 @@ impl Body {
         self.reported_error
             || self.exit_code.is_some_and(|code| code != 0 && (code != 1 || self.printed))
     }
-
-    /// The content to show, or `None` if that is the agent's own. `ended` lets a result in.
-    pub fn render(
-        &self,
-        texts: &Texts,
-        action: Action,
-        failed: bool,
-        ended: bool,
-    ) -> Option<Rendered> {
-        let has_result = (ended || texts.is_official) && !texts.result.is_empty() && !self.streamed;
-        let is_edit = !self.changes.is_empty();
-        let wants_result =
-            has_result && (!self.makeup.visible || texts.superseded) && (!is_edit || failed);
-        let restores_terminal = self.terminal.as_ref().filter(|_| !self.makeup.terminal);
-        let has_changes_as_sent =
-            !is_edit || self.makeup.adopted && self.changes.iter().all(Change::is_as_sent);
-        if !wants_result && has_changes_as_sent && restores_terminal.is_none() {
-            return None;
-        }
-        // Beside an error, a diff that the agent withdrew would look as if it had been applied.
-        let withdrawn = failed && !self.makeup.diffs && (self.makeup.visible || wants_result);
-        let changes: Vec<Cow<str>> =
-            self.changes.iter().filter(|_| !withdrawn).filter_map(Change::render).collect();
-        let mut items: Vec<Cow<str>> =
-            restores_terminal.iter().map(|item| item.as_str().into()).collect();
-        let (mut changes_at, mut lost) = (None, false);
-        let sent: Vec<Json> = Json(&texts.content).items().collect();
-        let kept: BTreeSet<&str> = changes.iter().map(|change| &**change).collect();
-        for raw in &sent {
-            let is_kept = kept.contains(raw.0);
-            match Item::read(*raw) {
-                Item::Diff { .. } => lost |= !is_kept,
-                Item::Text(_) if is_kept => {}
-                Item::Text(text) if wants_result => {
-                    lost |= !text.is_empty();
-                    continue;
-                }
-                _ => {
-                    items.push(raw.0.into());
-                    continue;
-                }
-            }
-            changes_at.get_or_insert(items.len());
-        }
-        let at = changes_at.unwrap_or(0);
-        items.splice(at..at, changes);
-        if wants_result {
-            let is_verbatim =
-                matches!(action, Action::Read | Action::List | Action::Find | Action::Search);
-            let text: Cow<str> = match action {
-                Action::Shell => Cow::Borrowed(&texts.result),
-                _ if is_verbatim || texts.is_data => blocks::fenced(&texts.result).into(),
-                _ => blocks::without_ansi(&texts.result),
-            };
-            let is_copy = texts.is_terminals && !texts.is_official;
-            items.push(
-                if is_copy {
-                    blocks::marked_text(&text, "terminal", "true")
-                } else {
-                    blocks::text(&text)
-                }
-                .into(),
-            );
-        }
-        let is_same = items.iter().map(|item| &**item).eq(sent.iter().map(|raw| raw.0));
-        (!is_same).then(|| Rendered { content: json::join(items), lost })
-    }
-}
-
-pub struct Rendered {
-    pub content: String,
-    /// Something of the agent's content is not in it.
-    pub lost: bool,
 }
