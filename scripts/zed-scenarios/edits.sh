@@ -20,6 +20,7 @@ start_zed
 new_thread switchboard
 say '/use codex Work on the oddly named files.'
 screenshot 1-codex
+exceeds '"written":"[^"]*lint.sh' 0 || die "the overwrite looks like a new file"
 
 expect 'sleep 600' send 'Start the long job.'
 wait_for 30 job_runs || die "the job did not start"
