@@ -6,7 +6,9 @@ use std::fs;
 use std::io;
 use std::sync::LazyLock;
 
-use acp_switchboard::transcript::{Journal, Origin, Outcome, Query, Record, Store, StoreError, export};
+use acp_switchboard::transcript::{
+    Journal, Origin, Outcome, Query, Record, Store, StoreError, export,
+};
 use acp_switchboard::wire::Buffer;
 use acp_switchboard::wire::json::Object;
 use acp_switchboard_fuzz::object_on_one_line;

@@ -32,7 +32,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut thread = Thread::new(&PROFILES[text.len() % PROFILES.len()]);
     text.split('\0').for_each(|step| thread.step(step));
     thread.step("crash");
-    assert!((0..=thread.source.leg).all(|leg| !thread.assembler.is_busy(leg)), "a card outlived its agent");
+    assert!(
+        (0..=thread.source.leg).all(|leg| !thread.assembler.is_busy(leg)),
+        "a card outlived its agent"
+    );
 });
 
 struct Thread {
