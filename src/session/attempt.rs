@@ -175,14 +175,14 @@ impl State {
         is_asking || !self.services.editor.has_room()
     }
 
-    pub(super) fn heard(&mut self, source: Source, now: Instant) {
+    pub(super) fn heard(&mut self, source: Source) {
+        let now = self.touch();
         if let Some(link) = self.link(source) {
             link.last_used = now;
         }
         if let Some(attempt) = self.attempt(source) {
             attempt.silent_since = Some(now);
         }
-        self.touch();
     }
 
     pub(super) fn observe(&mut self, source: Source, kind: &str, update: &Object) {

@@ -1,7 +1,6 @@
 //! What an attempt came to, and what follows for the thread and the process.
 
 use jiff::Timestamp;
-use tokio::time::Instant;
 
 use super::State;
 use super::attempt::Ended;
@@ -43,7 +42,7 @@ impl State {
                 leg,
                 &process.ended().map_or(Trouble::Refused(error), Trouble::Process),
             )),
-            Ok(_) => match attempt.signs.failure(process.profile(), &result, Timestamp::now()) {
+            Ok(_) => match attempt.signs.failure(process.profile(), &result, Timestamp::now) {
                 Some(failure) => Err(self.failed(leg, failure)),
                 None => Ok(self.services.client.stop_reason(&given)),
             },
@@ -60,7 +59,7 @@ impl State {
         let leaves_command = ending == Ending::Cancelled
             && self.feeds[ROOT].assembler.has_unstoppable_command(source);
         self.close_cards(leg, link, ending);
-        self.heard(attempt.source, Instant::now());
+        self.heard(attempt.source);
         // If in doubt a hand-over is sent again: twice does less harm than never.
         let heard = attempt.ran_tools
             || !attempt.carried_handover

@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use tokio::time::Instant;
-
 use super::State;
 use super::feed::ROOT;
 use super::inlet::Source;
@@ -42,7 +40,7 @@ impl State {
         message: &Message,
         responder: Responder,
     ) {
-        self.heard(source, Instant::now());
+        self.heard(source);
         if let Err(error) = self.services.client.serves(method, &message.params) {
             return responder.fail(&error);
         }
@@ -182,7 +180,7 @@ impl State {
         if let Some(link) = self.link(source) {
             link.asks.retain(|ask| ask.ticket != ticket);
         }
-        self.heard(source, Instant::now());
+        self.heard(source);
         let result = || reply.root.object("result");
         match purpose {
             Purpose::Permission { call, allowing } => {

@@ -7,7 +7,6 @@ use proxy_config::Mode;
 use serde_json::json;
 use smallvec::SmallVec;
 use tokio::sync::oneshot;
-use tokio::time::Instant;
 
 use super::State;
 use super::attempt::{Attempt, Failover, Request, count};
@@ -117,6 +116,7 @@ impl State {
                 left_out.join(", ")
             ));
         }
+        let now = self.touch();
         let turn = self.turn.as_mut().expect("an attempt is part of a turn");
         turn.attempt = Some(Attempt {
             source,
@@ -126,12 +126,11 @@ impl State {
             ran_tools: false,
             cancel_sent: false,
             just_approved: false,
-            silent_since: Some(Instant::now()),
+            silent_since: Some(now),
             signs: Signs::default(),
             _work: Work::new(&process),
             process,
         });
-        self.touch();
         Ok(receiver)
     }
 

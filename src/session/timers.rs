@@ -54,12 +54,17 @@ impl Drop for Alarm {
 
 impl State {
     /// Something happened: soon the journal is saved, and the other deadlines are looked at.
-    pub(super) fn touch(&mut self) {
-        if self.timers.save_at.is_none() && self.sink.held.is_none() {
-            let save_at = Instant::now() + self.menu.config.limits.journal_flush;
+    /// Returns when, which serves long timers as the time and spares each message a clock reading.
+    pub(super) fn touch(&mut self) -> Instant {
+        if let Some(save_at) = self.timers.save_at {
+            return save_at;
+        }
+        let save_at = Instant::now() + self.menu.config.limits.journal_flush;
+        if self.sink.held.is_none() {
             self.timers.save_at = Some(save_at);
             self.wake_by(save_at);
         }
+        save_at
     }
 
     pub(super) fn wake_by(&mut self, deadline: Instant) {

@@ -24,8 +24,7 @@ impl State {
                 "an update with no kind"
             );
         };
-        let now = Instant::now();
-        self.heard(source, now);
+        self.heard(source);
         if source.feed == ROOT && self.absorb(source, &kind, message) {
             return;
         }
@@ -41,8 +40,12 @@ impl State {
         }
         let mut out = Out::new();
         let assembler = &mut self.feeds[source.feed].assembler;
-        let said_to_be_new =
-            assembler.update(normalizing(&self.legs[source.leg], source), update, now, &mut out);
+        let said_to_be_new = assembler.update(
+            normalizing(&self.legs[source.leg], source),
+            update,
+            Instant::now(),
+            &mut out,
+        );
         for path in said_to_be_new.iter().filter(|path| is_old_file_within(&self.roots, path)) {
             assembler.file_predates_call(path);
         }
@@ -63,7 +66,7 @@ impl State {
 
     /// Any other notification passes with only its ids changed.
     pub(super) fn agent_notification(&mut self, source: Source, message: &Message) {
-        self.heard(source, Instant::now());
+        self.heard(source);
         // Qwen reports a change of mode in a method of its own.
         if let Some(mode) = message.params.decode("currentModeId").filter(|_| source.feed == ROOT) {
             self.agent_changed_mode(source, &mode);

@@ -47,7 +47,7 @@ impl Signs {
         &self,
         profile: &Profile,
         result: &Object<'_>,
-        now: Timestamp,
+        now: impl FnOnce() -> Timestamp,
     ) -> Option<Failure> {
         if !self.marked_failed || result.str("stopReason")? != "end_turn" {
             return None;
@@ -55,6 +55,6 @@ impl Signs {
         let content = Object::parse(&self.last_content).unwrap_or_default();
         let text = content.str("text").unwrap_or_default();
         let reason = cause(&text).unwrap_or_else(|| "The turn failed, with no reason given".into());
-        Some(conclude(profile, None, &reason, &text, now))
+        Some(conclude(profile, None, &reason, &text, now()))
     }
 }

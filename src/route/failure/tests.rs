@@ -25,7 +25,7 @@ fn of_turn(agent: &str, updates: &[Value], result: &Value) -> Option<Failure> {
     for update in updates {
         signs.observe(&profile, &Object::parse(&update.to_string()).unwrap());
     }
-    signs.failure(&profile, &Object::parse(&result.to_string()).unwrap(), NOW.parse().unwrap())
+    signs.failure(&profile, &Object::parse(&result.to_string()).unwrap(), || NOW.parse().unwrap())
 }
 
 /// Real agents against a scripted model that fails as the case's name says.
