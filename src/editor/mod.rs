@@ -80,7 +80,9 @@ impl Switchboard {
         let mut writer = tokio::spawn(async move { editor.write_to(output).await });
         let listener = connection.clone();
         let mut reader =
-            tokio::spawn(async move { listener.editor.listen(input, None, &listener).await });
+            tokio::spawn(
+                async move { listener.editor.listen(Box::new(input), None, &listener).await },
+            );
         tokio::select! {
             biased;
             _ = &mut reader => {}

@@ -89,6 +89,7 @@ pub fn adapt_prompt(
     Some(stand_in)
 }
 
-fn text_block(text: &str) -> String {
+#[cold]
+pub fn text_block(text: &str) -> String {
     json!({"type": "text", "text": text}).to_string()
 }

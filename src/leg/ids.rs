@@ -11,6 +11,7 @@ const KEYS: [&str; 5] =
 pub struct Tag(Option<String>);
 
 impl Tag {
+    #[cold]
     pub fn new(agent: &str, turn: usize) -> Self {
         let quoted = json::encode(&format!("{agent}-{turn}:"));
         Self(Some(quoted[..quoted.len() - 1].to_owned()))

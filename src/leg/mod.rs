@@ -13,7 +13,7 @@ use std::sync::Arc;
 use proxy_config::{Agent, Profile};
 use tokio::time::Instant;
 
-pub use self::adapt::{adapt_prompt, adapt_setup, takes_system_prompt};
+pub use self::adapt::{adapt_prompt, adapt_setup, takes_system_prompt, text_block};
 pub use self::ids::{Tag, elicitation_id};
 pub use self::muted::patched;
 pub use self::offer::{AgentOption, Offer, plain};

@@ -98,6 +98,11 @@ impl Calls {
         self.recent.push_back((digest, call));
     }
 
+    /// Whether no call is kept whole.
+    pub fn is_empty(&self) -> bool {
+        self.unfinished.is_empty() && self.recent.is_empty()
+    }
+
     pub fn unfinished(&self) -> impl Iterator<Item = &Call> {
         self.unfinished.values().map(Box::as_ref)
     }

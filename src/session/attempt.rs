@@ -94,6 +94,12 @@ impl Thread {
             () = request.cancel.cancelled() => {}
             () = self.silence(mode) => {}
         }
+        Box::pin(self.interrupt(reply)).await
+    }
+
+    /// Tells the agent to stop, and gives it the grace period to answer.
+    #[cold]
+    async fn interrupt(&self, mut reply: oneshot::Receiver<Reply>) -> Ended {
         self.with(|state| state.cancel_attempt(None));
         let mut answered = timeout(self.limits().cancel_grace, &mut reply).await;
         // While the editor is stalled no agent is read, so its answer may be waiting.
@@ -225,9 +231,4 @@ impl State {
             self.withdraw_permissions(source);
         }
     }
-}
-
-/// `1 turn`, `2 turns`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -29,7 +29,7 @@ pub struct Child {
 
 /// The thread that a session belongs to: a child's id is its thread's, a dot and a digest.
 pub fn thread_of(session: &str) -> &str {
-    session.split_once('.').map_or(session, |(thread, _)| thread)
+    &session[..memchr::memchr(b'.', session.as_bytes()).unwrap_or(session.len())]
 }
 
 impl State {

@@ -108,6 +108,7 @@ impl State {
     }
 
     /// Remembers a spent quota for later turns.
+    #[cold]
     pub(super) fn noted(&self, failed: Failed) -> Failed {
         if failed.failure.class == Class::Quota {
             let pause = self.menu.config.limits.quota_pause;
@@ -116,6 +117,7 @@ impl State {
         failed
     }
 
+    #[cold]
     pub(super) fn withdraw_permissions(&mut self, source: Source) {
         let Some(link) = self.link(source) else { return };
         let asks: Vec<_> =
@@ -124,6 +126,7 @@ impl State {
     }
 
     /// The agent has ignored a cancel, and may still be editing.
+    #[cold]
     fn abandon(&mut self, leg: usize, process: &Process) {
         self.release(leg);
         let label = &process.agent.label;

@@ -50,6 +50,7 @@ impl Failed {
 }
 
 impl State {
+    #[cold]
     pub(super) fn failed_from(&self, leg: usize, trouble: &Trouble) -> Failed {
         let failure =
             |class, reason: &String| Failure { class, reason: reason.clone(), resets_at: None };
@@ -71,6 +72,7 @@ impl State {
         }
     }
 
+    #[cold]
     pub(super) fn failed(&self, leg: usize, failure: Failure) -> Failed {
         let (label, reason) = (&self.legs[leg].agent.label, sentence(&failure.reason));
         let mut what = match failure.class {
@@ -90,6 +92,7 @@ impl State {
     }
 
     /// The error for a turn that every one of these failed, the chosen mode's first.
+    #[cold]
     pub(super) fn explain(&self, failures: &[Failed]) -> RpcError {
         let Some(first) = failures.first() else {
             return RpcError::internal("No agent took the turn");
@@ -137,6 +140,7 @@ fn sentence(text: &str) -> String {
     if text.ends_with(['.', '!', '?', '…']) { text.to_owned() } else { format!("{text}.") }
 }
 
+#[cold]
 pub fn store_error(error: StoreError) -> RpcError {
     let code = match error {
         StoreError::NotFound => RpcError::NOT_FOUND,
@@ -146,4 +150,9 @@ pub fn store_error(error: StoreError) -> RpcError {
     let mut message = error.to_string();
     message[..1].make_ascii_uppercase();
     RpcError::new(code, message)
+}
+
+/// `1 turn`, `2 turns`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

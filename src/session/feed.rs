@@ -121,11 +121,13 @@ impl State {
     }
 
     /// One line from the switchboard in the thread.
+    #[cold]
     pub(super) fn notice(&mut self, line: &str) {
         self.notice_of_kind("other", line);
     }
 
     /// A tool call, because message text runs into the agent's own.
+    #[cold]
     pub(super) fn notice_of_kind(&mut self, kind: &str, line: &str) {
         let line = text::one_line(&self.services.secrets.redact(line));
         let line = protect_names(&line);

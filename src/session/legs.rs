@@ -132,9 +132,11 @@ impl State {
 
     /// Modes on the same agent share a leg.
     pub(super) fn leg_for(&mut self, mode: &Mode) -> usize {
-        if let Some(leg) = self.legs.get_index_of(&mode.agent) {
-            return leg;
-        }
+        self.legs.get_index_of(&mode.agent).unwrap_or_else(|| self.add_leg(mode))
+    }
+
+    #[cold]
+    fn add_leg(&mut self, mode: &Mode) -> usize {
         let config = &self.menu.config;
         let agent = &config.agents[&mode.agent];
         let remembered = self.services.pool.remembered(agent);
@@ -199,6 +201,7 @@ impl State {
     }
 
     /// Why a leg that was ready no longer is.
+    #[cold]
     pub(super) fn lost(&self, leg: usize) -> Trouble {
         let Leg { agent, last_end, .. } = &self.legs[leg];
         Trouble::Process(
@@ -207,6 +210,7 @@ impl State {
     }
 
     /// Closes the leg's session, which a later prompt restores.
+    #[cold]
     pub(super) fn release(&mut self, leg: usize) {
         if let Some(link) = &self.legs[leg].link {
             link.close();

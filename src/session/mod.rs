@@ -3,8 +3,10 @@
 mod attempt;
 mod cancel;
 mod children;
+mod commands;
 mod conclusion;
 mod errors;
+mod failover;
 mod feed;
 mod inlet;
 mod legs;

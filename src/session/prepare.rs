@@ -31,9 +31,19 @@ impl Thread {
                 ceiling.is_none() && leg.ready().is_some() && leg.options.is_settled(mode);
             (index, is_settled.then(|| leg.gate.clone().try_lock_owned().ok()).flatten())
         });
-        if let Some(gate) = settled {
-            return Ok(gate);
+        match settled {
+            Some(gate) => Ok(gate),
+            None => self.settle(leg, mode, ceiling).await,
         }
+    }
+
+    #[cold]
+    async fn settle(
+        self: &Arc<Self>,
+        leg: usize,
+        mode: &Mode,
+        ceiling: Option<Rank>,
+    ) -> Result<OwnedMutexGuard<()>, Trouble> {
         let (thread, mode) = (self.clone(), mode.id.clone());
         // In a task of its own, so that a cancelled turn leaves no step half done.
         let task = tokio::spawn(async move {

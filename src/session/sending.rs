@@ -4,18 +4,19 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use proxy_config::Mode;
-use serde_json::json;
+
 use smallvec::SmallVec;
 use tokio::sync::oneshot;
 
 use super::State;
-use super::attempt::{Attempt, Failover, Request, count};
+use super::attempt::{Attempt, Failover, Request};
+use super::errors::count;
 use super::feed::ROOT;
 use super::inlet::Source;
-use crate::leg::{Origin, Tag, Trouble, adapt_prompt};
+use crate::leg::{Origin, Tag, Trouble, adapt_prompt, text_block};
 use crate::pool::{Process, Work};
 use crate::route::failure::Signs;
-use crate::transcript::{Handover, Record};
+use crate::transcript::{Handover, Missed, Record};
 use crate::wire::json;
 use crate::wire::{Reply, RpcError, splice};
 
@@ -25,6 +26,20 @@ enum Catchup {
     Sent(Handover),
     /// An agent knows a slash command only in the first block.
     Waits,
+}
+
+impl Catchup {
+    #[cold]
+    fn of(missed: Missed, budget: usize) -> Result<Self, Trouble> {
+        match missed.handover(budget) {
+            Ok(handover) if handover.turns + handover.omitted_turns == 0 => Ok(Self::Nothing),
+            Ok(handover) => Ok(Self::Sent(handover)),
+            Err(error) => {
+                let why = format!("its hand-over could not be read: {error}");
+                Err(Trouble::Refused(RpcError::internal(why)))
+            }
+        }
+    }
 }
 
 impl State {
@@ -50,15 +65,7 @@ impl State {
         let catchup = match journal.missed(agent) {
             None => Catchup::Nothing,
             Some(_) if is_command || request.blocks.is_empty() => Catchup::Waits,
-            Some(missed) => match missed.handover(self.menu.config.limits.handover_size) {
-                Ok(handover) if handover.turns + handover.omitted_turns == 0 => Catchup::Nothing,
-                Ok(handover) => Catchup::Sent(handover),
-                Err(error) => {
-                    return Err(Trouble::Refused(RpcError::internal(format!(
-                        "its hand-over could not be read: {error}"
-                    ))));
-                }
-            },
+            Some(missed) => Catchup::of(missed, self.menu.config.limits.handover_size)?,
         };
         let tag = journal
             .state()
@@ -134,6 +141,7 @@ impl State {
         Ok(receiver)
     }
 
+    #[cold]
     fn announce_move(
         &mut self,
         leg: usize,
@@ -195,11 +203,10 @@ fn blocks_for(
     catchup: &Catchup,
     left_out: &mut Vec<String>,
 ) -> Option<String> {
-    let handover = match catchup {
-        Catchup::Sent(handover) => Some(json!({"type": "text", "text": handover.text}).to_string()),
-        _ => None,
-    };
-    let mut blocks: SmallVec<[Cow<str>; 4]> = handover.map(Cow::from).into_iter().collect();
+    let mut blocks = SmallVec::<[Cow<str>; 4]>::new();
+    if let Catchup::Sent(handover) = catchup {
+        blocks.push(text_block(&handover.text).into());
+    }
     for (index, block) in request.blocks.iter().enumerate() {
         let changed = match request.first_text.filter(|_| index == 0) {
             Some("") => continue,

@@ -114,6 +114,7 @@ impl Thread {
 
 impl State {
     /// Tells whether that was a change.
+    #[cold]
     pub(super) fn select(&mut self, mode: &Mode) -> bool {
         if self.mode == mode.id {
             return false;

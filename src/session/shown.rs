@@ -28,6 +28,7 @@ impl State {
     }
 
     /// Brings both forms of the selector up to date.
+    #[cold]
     pub(super) fn show_options(&mut self) {
         if self.sink.held.is_some() {
             return;
@@ -61,6 +62,7 @@ impl State {
         }
     }
 
+    #[cold]
     pub(super) fn show_commands(&mut self) {
         if self.sink.held.is_some() {
             return;

@@ -1,4 +1,4 @@
-//! A turn: one prompt, tried on its mode and then on that mode's fallbacks.
+//! A thread's turns, one at a time: from the prompt's arrival to its response.
 
 use std::ops::Range;
 use std::panic::AssertUnwindSafe;
@@ -6,20 +6,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use proxy_config::Mode;
 use tokio::sync::Notify;
 
-use super::attempt::{Attempt, Ended, Failover, Request};
+use super::attempt::{Attempt, Request};
 use super::cancel::Cancel;
-use super::errors::{Failed, store_error};
+use super::commands::Followed;
+use super::errors::{count, store_error};
 use super::feed::ROOT;
 use super::{State, Thread};
 use crate::normalize::id_digest;
 use crate::route::command::{Command, is_command};
-use crate::route::failure::{Class, Failure};
 use crate::transcript::{Lease, Outcome, Record, StoreError};
-use crate::wire::json;
-use crate::wire::{Buffer, Kept, Message, Reply, Responder, RpcError};
+use crate::wire::{Buffer, Kept, Message, Reply, Responder, RpcError, json};
 
 /// How often a lease that another switchboard is about to give up is asked for.
 const LEASE_POLL: Duration = Duration::from_millis(25);
@@ -47,6 +45,7 @@ pub enum Answer {
 }
 
 impl Answer {
+    #[cold]
     pub fn stopped(reason: &str) -> Self {
         Self::Own(json::object([("stopReason", json::encode(reason).as_str())]))
     }
@@ -139,100 +138,15 @@ impl Thread {
             is_command: is_command(&first_text),
             cancel,
         };
-        let is_aside = matches!(command, Some(Command::Ask { .. }));
-        match command {
-            Some(Command::Ask { mode: id, prompt } | Command::Use { mode: id, prompt })
-                if !prompt.is_empty() || blocks.len() > 1 =>
-            {
-                mode = self.menu.find(id).map_err(RpcError::invalid_params)?;
-                (request.first_text, request.is_command) = (Some(prompt), is_command(prompt));
-                self.with(|state| state.head_for(mode, is_aside));
+        let mut is_aside = false;
+        if let Some(command) = command {
+            match Box::pin(self.follow(command, &mut request)).await? {
+                Followed::Answered(answer) => return Ok(answer),
+                Followed::Sends { to, aside } => (mode, is_aside) = (to, aside),
             }
-            Some(command) => {
-                let said = tokio::select! {
-                    biased;
-                    said = self.obey(command) => said?,
-                    () = cancel.cancelled() => return Ok(Answer::stopped("cancelled")),
-                };
-                self.with(|state| state.answer_command(given, &said));
-                return Ok(Answer::stopped("end_turn"));
-            }
-            None => {}
         }
         self.with(|state| state.record_prompt(given, buffer));
         self.try_modes(&request, mode, is_aside).await
-    }
-
-    /// Carries out a command that needs no agent's turn, and says what came of it.
-    async fn obey(self: &Arc<Self>, command: Command<'_>) -> Result<String, RpcError> {
-        match command {
-            Command::Use { mode, .. } if !mode.is_empty() => {
-                self.choose_mode(mode)?;
-                return Ok(format!(
-                    "Your next prompt goes to **{}**.",
-                    self.menu.label(self.mode(mode))
-                ));
-            }
-            Command::Ask { .. } => {
-                return Err(RpcError::invalid_params(
-                    "Give a mode and a prompt: `/ask MODE prompt`",
-                ));
-            }
-            Command::Set { option, value } => {
-                let prefix = self.with(|state| state.selector(|selector| selector.prefix()));
-                let id = format!("{prefix}{}", option.strip_prefix(&prefix).unwrap_or(option));
-                // In a task of its own, so that a cancel leaves no step half done.
-                let (thread, value) = (self.clone(), value.into());
-                let chosen = tokio::spawn(async move { thread.choose_option(&id, &value).await });
-                chosen.await.map_err(RpcError::internal)??;
-            }
-            Command::Show | Command::Use { .. } => {}
-        }
-        Ok(self.with(|state| state.selector(|selector| selector.describe())))
-    }
-
-    async fn try_modes(
-        self: &Arc<Self>,
-        request: &Request<'_>,
-        first: &Mode,
-        is_aside: bool,
-    ) -> Result<Answer, RpcError> {
-        let fallbacks = || first.fallback.iter().filter_map(|id| self.menu.get(id));
-        let paused = |mode: &Mode| self.services.pool.paused_until(&mode.agent);
-        let mut failures: Vec<Failed> = Vec::new();
-        for mode in [first].into_iter().chain(fallbacks()) {
-            let may_pass_over = match failures.is_empty() {
-                true => fallbacks().any(|fallback| paused(fallback).is_none()),
-                // Another model of the same agent may have quota of its own.
-                false => mode.agent != first.agent,
-            };
-            if let Some(reset) = may_pass_over.then(|| paused(mode)).flatten() {
-                let failure = Failure {
-                    class: Class::Quota,
-                    reason: "it said so earlier".into(),
-                    resets_at: Some(reset),
-                };
-                failures.push(self.with(|state| {
-                    let leg = state.leg_for(mode);
-                    state.failed(leg, failure)
-                }));
-                continue;
-            }
-            let failover =
-                failures.first().map(|cause| Failover { failed_mode: first, cause, is_aside });
-            match self.attempt(request, mode, failover).await {
-                Ended::Answered(answer) => return Ok(answer),
-                Ended::Failed(failed) => {
-                    let is_final =
-                        !failed.may_fail_over() && (failures.is_empty() || failed.attempted);
-                    failures.push(*failed);
-                    if is_final {
-                        break;
-                    }
-                }
-            }
-        }
-        Err(self.with(|state| state.give_up(&failures)))
     }
 
     /// Takes the right to run a turn, which another switchboard keeps for a moment after its own.
@@ -274,9 +188,15 @@ impl State {
     }
 
     fn lease(&mut self) -> Result<(), StoreError> {
-        if self.sink.journal.lease()? == Lease::Unchanged {
-            return Ok(());
+        if self.sink.journal.lease()? == Lease::Extended {
+            self.catch_up();
         }
+        Ok(())
+    }
+
+    /// Another switchboard has added to the thread.
+    #[cold]
+    fn catch_up(&mut self) {
         for digest in self.sink.journal.take_tool_ids(id_digest) {
             self.feeds[ROOT].assembler.reserve(digest);
         }
@@ -285,51 +205,24 @@ impl State {
         if added > 0 {
             // An agent reads the other editor's turns only when its session is restored.
             (0..self.legs.len()).for_each(|leg| self.release(leg));
-            let turns = super::attempt::count(added, "turn");
+            let turns = count(added, "turn");
             self.notice(&format!(
                 "This thread has {turns} more from another window. Reopen it to see them here."
             ));
             self.turns_seen += added;
         }
-        Ok(())
     }
 
-    fn head_for(&mut self, mode: &Mode, is_aside: bool) {
-        if !is_aside {
-            self.select(mode);
-            self.show_options();
-        }
-    }
-
-    fn record_prompt(&mut self, blocks: &str, buffer: Buffer) {
+    pub(super) fn record_prompt(&mut self, blocks: &str, buffer: Buffer) {
         self.sink.journal.append_from(Record::Prompt { blocks }, buffer);
         self.turns_seen += 1;
         self.feeds[ROOT].assembler.begin_turn();
         self.touch();
     }
 
-    fn answer_command(&mut self, blocks: &str, said: &str) {
-        self.record_prompt(blocks, Buffer::default());
-        self.show_options();
-        self.say(said);
-        self.end_unsent("end_turn");
-    }
-
     /// Ends a turn that needs no agent, now or later.
+    #[cold]
     pub(super) fn end_unsent(&mut self, reason: &str) {
         self.sink.journal.append(Record::End { outcome: Outcome::Stopped(reason), heard: false });
-    }
-
-    fn give_up(&mut self, failures: &[Failed]) -> RpcError {
-        let error = self.explain(failures);
-        if !failures.iter().any(|failed| failed.attempted) {
-            self.sink
-                .journal
-                .append(Record::End { outcome: Outcome::Failed(&error.message), heard: false });
-        }
-        // Zed's banner can keep an earlier error's text, and a reopened thread has no banner.
-        let line = |line: String, failed: &Failed| failed.without_echo(&line);
-        self.notice(&failures.iter().fold(error.message.clone(), line));
-        error
     }
 }

@@ -23,10 +23,12 @@ impl RpcError {
     pub const NOT_FOUND: i32 = -32002;
     pub const CANCELLED: i32 = -32800;
 
+    #[cold]
     pub fn new(code: i32, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), data: None, meta: None }
     }
 
+    #[cold]
     pub fn internal(message: impl ToString) -> Self {
         Self::new(Self::INTERNAL, message.to_string())
     }
@@ -40,6 +42,7 @@ impl RpcError {
     }
 
     /// Reads whatever a peer sent as its `error`, however malformed.
+    #[cold]
     pub fn from_json(text: &str) -> Self {
         let Some(error) = Object::parse(text) else {
             return Self::internal(json::string(text).unwrap_or(text.into()));

@@ -78,7 +78,11 @@ impl Frames {
             message.buffer = Buffer::of(source);
             return found(Frame::Message(message));
         }
-        let line = line.trim_end();
+        self.odd_line(line.trim_end(), found);
+    }
+
+    #[cold]
+    fn odd_line(&mut self, line: &str, found: &mut impl FnMut(Frame)) {
         if line == "{" {
             self.unfinished = String::new();
         }
@@ -187,6 +191,7 @@ fn escape_controls(text: &str) -> String {
 }
 
 /// Reads the id, method and session from the two ends of a message, so that nobody waits for it.
+#[cold]
 fn lost(head: &str, tail: &str, why: &str, found: &mut impl FnMut(Frame)) {
     let first = Message::parse_head(head);
     let last_members = ["\"id\"", "\"method\""].iter().filter_map(|key| {

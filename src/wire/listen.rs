@@ -11,7 +11,7 @@ use super::{Frame, Frames, Message, Peer, Responder, RpcError};
 /// Past this many queued bytes a reader lets the writer go first.
 const BATCH_BYTES: usize = 32 << 10;
 
-pub trait Handler {
+pub trait Handler: Sync {
     /// A request, with its responder, or a notification.
     fn message(&self, method: &str, message: &Message, responder: Option<Responder>);
 
@@ -26,9 +26,9 @@ impl Peer {
     /// Reads until the end of `input`. While `downstream` is full, no message is handed on.
     pub async fn listen(
         self: &Arc<Self>,
-        mut input: impl AsyncRead + Unpin,
+        mut input: Box<dyn AsyncRead + Send + Unpin>,
         downstream: Option<&Peer>,
-        handler: &impl Handler,
+        handler: &dyn Handler,
     ) -> io::Result<()> {
         let mut frames = Frames::new(self.capacity.message_bytes);
         loop {
@@ -57,7 +57,7 @@ impl Peer {
     }
 
     /// A bug that one message meets must not end the connection. Tells whether it had an id.
-    fn receive_contained(self: &Arc<Self>, frame: Frame, handler: &impl Handler) -> bool {
+    fn receive_contained(self: &Arc<Self>, frame: Frame, handler: &dyn Handler) -> bool {
         let has_id = matches!(&frame, Frame::Message(message) if message.id().is_some());
         if catch_unwind(AssertUnwindSafe(|| self.receive(frame, handler))).is_err() {
             tracing::error!("a message was dropped by a panic");
@@ -65,7 +65,7 @@ impl Peer {
         has_id
     }
 
-    fn receive(self: &Arc<Self>, frame: Frame, handler: &impl Handler) {
+    fn receive(self: &Arc<Self>, frame: Frame, handler: &dyn Handler) {
         let (message, lost) = match frame {
             Frame::Message(message) => (message, None),
             Frame::Lost { remains, why } => (remains, Some(why)),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::io::AsyncWrite;
 use tokio::sync::{Notify, oneshot};
@@ -41,9 +42,9 @@ pub struct Peer {
 #[derive(Default)]
 pub(super) struct Tables {
     next_id: RequestId,
-    sent: BTreeMap<RequestId, Sent>,
+    sent: HashMap<RequestId, Sent>,
     /// The peer's unanswered requests, by id as JSON text.
-    pub received: BTreeMap<Arc<str>, Option<OnCancel>>,
+    pub received: HashMap<Arc<str>, Option<OnCancel>>,
     closed: Option<RpcError>,
 }
 
@@ -219,8 +220,9 @@ impl Peer {
             tables.closed = Some(error.clone());
             (std::mem::take(&mut tables.sent), std::mem::take(&mut tables.received))
         };
-        received.into_values().flatten().for_each(|cancel| cancel());
-        sent.into_values().for_each(|sent| complete(sent, Err(error)));
+        // In order, so that a simulated run can be repeated.
+        BTreeMap::from_iter(received).into_values().flatten().for_each(|cancel| cancel());
+        BTreeMap::from_iter(sent).into_values().for_each(|sent| complete(sent, Err(error)));
     }
 
     pub(super) fn settle(&self, response: &Message) {
@@ -234,7 +236,7 @@ impl Peer {
 }
 
 fn parse_id(json: &str) -> Option<RequestId> {
-    json.trim_matches('"').parse().ok()
+    json.parse().or_else(|_| json.trim_matches('"').parse()).ok()
 }
 
 fn complete(sent: Sent, outcome: Result<&str, &RpcError>) {

@@ -45,6 +45,7 @@ impl Responder {
         self.answer("result", result);
     }
 
+    #[cold]
     pub fn fail(mut self, error: &RpcError) {
         self.answer("error", &error.to_json());
     }

@@ -263,6 +263,10 @@ impl Assembler {
 
     /// Closes the leg's open cards. What `out` gains is to be sent before the prompt's response.
     pub fn end_turn(&mut self, leg: u32, ending: Ending, out: &mut Out) {
+        self.files.forget_texts();
+        if self.calls.is_empty() {
+            return;
+        }
         for call in self.calls.select(|call| call.leg == leg && call.is_open()) {
             call.thinner.make_way(None, out);
             let closing = match ending {
@@ -278,7 +282,6 @@ impl Assembler {
             call.conclude(Some(closing), out);
         }
         self.calls.shrink();
-        self.files.forget_texts();
         self.reset_deadline();
     }
 

@@ -200,6 +200,7 @@ impl Journal {
         self.state.has_missed(agent).then(|| Missed::new(self.snapshot(), &self.state, agent))
     }
 
+    #[cold]
     fn snapshot(&self) -> Snapshot {
         let (mut written, mut pending) = (self.written, Vec::new());
         if let Some(overlapped) = &self.overlapped {

@@ -141,6 +141,7 @@ impl Journal {
     }
 
     /// From the start, since what is pending here comes after what others have written.
+    #[cold]
     pub(super) fn read(&mut self) -> Result<(), StoreError> {
         let (mut state, mut tool_ids) = (State::default(), ToolIds::default());
         let mut file = Lines::new(self.files.disk.read(&self.files.journal())?);
@@ -152,6 +153,7 @@ impl Journal {
         Ok(())
     }
 
+    #[cold]
     pub(super) fn report(&mut self, error: &StoreError) {
         if std::mem::replace(&mut self.failing, true) {
             return;
