@@ -77,7 +77,7 @@ impl Switchboard {
     ) {
         let connection = Connection::new(self);
         let editor = connection.editor.clone();
-        let mut writer = tokio::spawn(async move { editor.write_to(output).await });
+        let mut writer = tokio::spawn(async move { editor.write_to(Box::new(output)).await });
         let listener = connection.clone();
         let mut reader =
             tokio::spawn(

@@ -110,7 +110,7 @@ impl State {
         let write = |id: &str| {
             let blocks = blocks.as_deref().unwrap_or(old_blocks);
             let changes = [(old_id, id), (old_session, &link.session_json), (old_blocks, blocks)];
-            process.peer.send_from(request.buffer, &splice(request.line, changes));
+            process.peer.send_now(request.buffer, &splice(request.line, changes));
         };
         process.peer.request_with(Some(request.id.clone()), write, |reply| {
             drop(sender.send(Reply::new(reply)))

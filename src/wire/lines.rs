@@ -32,7 +32,8 @@ impl Lines {
 
     /// Reads once; `false` at the end of the stream, where a last line needs no newline.
     pub async fn fill(&mut self, input: &mut (impl AsyncRead + Unpin)) -> io::Result<bool> {
-        if self.buffer.capacity() - self.buffer.len() < READ_SIZE / 4 {
+        // An empty buffer starts over, in memory that is still cached.
+        if self.buffer.is_empty() || self.buffer.capacity() - self.buffer.len() < READ_SIZE / 4 {
             // Large lines come in runs, and growing to their size step by step would copy them.
             let expected = if self.buffer.len() > READ_SIZE { self.last_large } else { 0 };
             self.buffer.reserve(expected.saturating_sub(self.buffer.len()) + READ_SIZE);

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use tokio::io::AsyncWrite;
+
 use tokio::sync::{Notify, oneshot};
 
-use super::outbox::Outbox;
+use super::outbox::{Outbox, Output, Pace};
 use super::{Buffer, Message, RpcError, json};
 
 /// The id of a request that we sent. JetBrains takes only 32-bit integers.
@@ -66,7 +66,7 @@ impl Peer {
     }
 
     /// Writes to the peer until that fails.
-    pub async fn write_to(&self, output: impl AsyncWrite + Unpin) -> io::Error {
+    pub async fn write_to(&self, output: Output) -> io::Error {
         self.outbox.write_to(output).await
     }
 
@@ -77,10 +77,19 @@ impl Peer {
 
     /// Like [`Self::send`], but large pieces that lie in `buffer` are not copied.
     pub fn send_from(&self, buffer: Buffer, pieces: &[&str]) {
+        self.push(buffer, pieces, Pace::Soon);
+    }
+
+    /// Like [`Self::send_from`], for a request or response that passes through.
+    pub fn send_now(&self, buffer: Buffer, pieces: &[&str]) {
+        self.push(buffer, pieces, Pace::Now);
+    }
+
+    fn push(&self, buffer: Buffer, pieces: &[&str], pace: Pace) {
         if let Some(tap) = &self.tap {
             tap.sent(&pieces.concat());
         }
-        self.outbox.push(pieces, buffer);
+        self.outbox.push(pieces, buffer, pace);
     }
 
     pub fn notify(&self, method: &str, params: &str) {

@@ -93,7 +93,7 @@ impl Responder {
     /// `old_id` is a slice of `response`.
     fn answer_with(mut self, response: &str, old_id: &str, buffer: Buffer) {
         self.mark_answered();
-        self.peer.send_from(buffer, &splice(response, [(old_id, &*self.id)]));
+        self.peer.send_now(buffer, &splice(response, [(old_id, &*self.id)]));
     }
 
     /// Sends `request` on to `target` under an id of ours, with `changes` made as by [`splice`].
@@ -113,7 +113,7 @@ impl Responder {
         let old = request.id().expect("a request has an id");
         let write = |id: &str| {
             let changes = [changes, &[(old, id)]].concat();
-            target.send_from(request.buffer, &splice(request.text(), changes));
+            target.send_now(request.buffer, &splice(request.text(), changes));
         };
         let id =
             target.request_with(Some(self.id()), write, move |response| on_reply(self, response));

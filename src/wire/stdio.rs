@@ -2,10 +2,11 @@
 
 use std::io::{self, Read};
 
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncWriteExt};
+
+use super::outbox::Output;
 
 type Input = Box<dyn AsyncRead + Send + Unpin>;
-type Output = Box<dyn AsyncWrite + Send + Unpin>;
 
 /// Opens both, inside the runtime. Flush the output before leaving: a file or terminal is written
 /// on another thread.
@@ -55,7 +56,7 @@ pub fn stderr_is_stdout() -> bool {
 
 #[cfg(unix)]
 mod polled {
-    use std::io::{self, IoSlice};
+    use std::io;
     use std::os::fd::{BorrowedFd, OwnedFd};
     use std::pin::Pin;
     use std::sync::Arc;
@@ -131,18 +132,6 @@ mod polled {
             bytes: &[u8],
         ) -> Poll<io::Result<usize>> {
             Pin::new(&mut self.stream).poll_write(cx, bytes)
-        }
-
-        fn poll_write_vectored(
-            mut self: Pin<&mut Self>,
-            cx: &mut Context,
-            parts: &[IoSlice],
-        ) -> Poll<io::Result<usize>> {
-            Pin::new(&mut self.stream).poll_write_vectored(cx, parts)
-        }
-
-        fn is_write_vectored(&self) -> bool {
-            true
         }
 
         fn poll_flush(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
