@@ -2,6 +2,7 @@
 
 pub mod cli;
 mod demo;
+mod diff;
 mod digest;
 pub mod editor;
 mod escape;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::editors::{Editor, Server};
 use super::files;
 use super::settings::Settings;
+use crate::diff;
 use crate::digest;
 use crate::escape::escaped;
 
@@ -117,9 +118,8 @@ impl Change<'_> {
             Settings::parse(text.as_deref().unwrap_or_default()).map(|settings| settings.masked())
         };
         let (before, after) = (masked(&self.file.text)?, masked(&self.text)?);
-        let diff = similar::TextDiff::from_lines(&before, &after);
-        let patch = diff.unified_diff().context_radius(0).to_string();
-        let hunks: Vec<_> = patch.lines().map(escaped).collect();
+        let hunks = diff::hunks(&before, &after, 0);
+        let hunks: Vec<_> = hunks.lines().map(escaped).collect();
         Ok(format!("--- {0}\n+++ {0}\n{1}\n", self.file.path.display(), hunks.join("\n")))
     }
 

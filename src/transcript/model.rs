@@ -1,15 +1,10 @@
 //! A conversation in the switchboard's own terms, free of ACP's event shapes.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 use serde::Serialize;
-use similar::TextDiff;
 
 use super::text;
-
-/// Comparing takes time by the square of the changed lines. Past this, a diff is coarser.
-const COMPARISON_TIME: Duration = Duration::from_millis(500);
+use crate::diff;
 
 #[derive(Debug, Default)]
 pub struct Turn {
@@ -198,10 +193,10 @@ impl Diff {
             false => format!("{text}\n"),
         };
         let (old, new) = (whole_lines(self.old.as_deref().unwrap_or("")), whole_lines(&self.new));
-        let diff = TextDiff::configure().timeout(COMPARISON_TIME).diff_lines(&old, &new);
+
         let path = text::one_line(&self.path);
         let before = if self.old.is_some() { &path } else { "/dev/null" };
-        format!("--- {before}\n+++ {path}\n{}", diff.unified_diff())
+        format!("--- {before}\n+++ {path}\n{}", diff::hunks(&old, &new, 3))
     }
 }
 
