@@ -111,8 +111,9 @@ impl Thread {
     async fn turn(self: &Arc<Self>, prompt: &Prompt) -> Result<Answer, RpcError> {
         let (line, buffer, cancel) = (prompt.line.text(), prompt.line.buffer(), &prompt.cancel);
         let parts @ [_, _, given] = prompt.parts.clone().map(|part| &line[part]);
-        let blocks = json::objects(given)
-            .ok_or_else(|| RpcError::invalid_params("`prompt` must be a list of content blocks"))?;
+        let blocks = json::objects(given).ok_or_else(|| {
+            RpcError::invalid_params("`prompt` must be a list of up to 100,000 content blocks")
+        })?;
         let mut mode = self.selected_mode();
         let leased = self.lease(cancel).await;
         if cancel.is_cancelled() {

@@ -114,21 +114,25 @@ pub fn string(json: &str) -> Option<Cow<'_, str>> {
 
 /// The items of a JSON array, each as JSON text.
 pub fn array(json: &str) -> Option<Vec<&str>> {
-    items(json, |at| scan::value(json.as_bytes(), at).map(|end| (&json[at..end], end)))
+    items(json, usize::MAX, |at| scan::value(json.as_bytes(), at).map(|end| (&json[at..end], end)))
 }
 
-/// The items of a JSON array, if all of them are objects.
+/// The items of a JSON array, if all of them are objects and they are not too many.
 pub fn objects(json: &str) -> Option<Vec<Object<'_>>> {
-    items(json, |at| {
+    items(json, MAX_MEMBERS, |at| {
         let mut object = Object::default();
         read_object(json, at, &mut object, &mut []).map(|end| (object, end))
     })
 }
 
 /// `item` reads the item at an offset, and tells where it ends.
-fn items<T>(json: &str, item: impl Fn(usize) -> Option<(T, usize)>) -> Option<Vec<T>> {
+fn items<T>(json: &str, most: usize, item: impl Fn(usize) -> Option<(T, usize)>) -> Option<Vec<T>> {
     let mut items = Vec::new();
-    let keep = |at| item(at).map(|(item, end)| (items.push(item), end).1);
+    let keep = |at| {
+        let (item, end) = item(at)?;
+        items.push(item);
+        (items.len() <= most).then_some(end)
+    };
     whole(json, |at| scan::entries(json.as_bytes(), at, *b"[]", keep))?;
     Some(items)
 }
@@ -319,6 +323,8 @@ mod tests {
         let object = |members: usize| format!("{{{}\"b\":0}}", "\"a\":0,".repeat(members - 1));
         assert!(Object::parse(&object(MAX_MEMBERS)).is_some());
         assert!(Object::parse(&object(MAX_MEMBERS + 1)).is_none());
+        assert!(objects(&join(["{}"].repeat(MAX_MEMBERS))).is_some());
+        assert!(objects(&join(["{}"].repeat(MAX_MEMBERS + 1))).is_none());
     }
 
     #[test]

@@ -1,7 +1,9 @@
 //! Reads a peer, and hands its requests and notifications on.
 
+use std::future::poll_fn;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::pin;
 use std::sync::Arc;
 
 use tokio::io::AsyncRead;
@@ -31,9 +33,22 @@ impl Peer {
         handler: &dyn Handler,
     ) -> io::Result<()> {
         let mut frames = Frames::new(self.capacity.message_bytes);
+        // The task that a request starts or a response wakes acts before the next message.
+        let mut has_woken = false;
         loop {
             self.reserve().await;
-            let more = frames.fill(&mut input).await?;
+            let more = {
+                let mut fill = pin!(frames.fill(&mut input));
+                poll_fn(|cx| {
+                    let filled = fill.as_mut().poll(cx);
+                    has_woken &= filled.is_ready();
+                    filled
+                })
+                .await?
+            };
+            if std::mem::take(&mut has_woken) {
+                tokio::task::yield_now().await;
+            }
             if !frames.has_line() {
                 // A large line is read while the last one is written, so that both ends keep busy.
                 tokio::task::yield_now().await;
@@ -43,10 +58,8 @@ impl Peer {
                 tokio::task::yield_now().await;
                 downstream.room().await;
             }
-            let mut has_id = false;
-            while frames.next(&mut |frame| has_id |= self.receive_contained(frame, handler)) {
-                // The task that a request starts or a response wakes acts before the next message.
-                if std::mem::take(&mut has_id) && !frames.is_empty() {
+            while frames.next(&mut |frame| has_woken |= self.receive_contained(frame, handler)) {
+                if !frames.is_empty() && std::mem::take(&mut has_woken) {
                     tokio::task::yield_now().await;
                 }
             }
@@ -100,5 +113,53 @@ impl Peer {
         if let Some(cancel) = cancel {
             cancel();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use parking_lot::Mutex;
+    use tokio::io::AsyncReadExt;
+
+    use super::*;
+    use crate::wire::Capacity;
+
+    const REQUEST: &[u8] = b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"request\"}\n";
+    const NOTIFICATION: &[u8] = b"{\"jsonrpc\":\"2.0\",\"method\":\"notification\"}\n";
+
+    /// Takes up each request in a task of its own, and never answers.
+    #[derive(Clone, Default)]
+    struct Log(Arc<Mutex<Vec<Option<Responder>>>>);
+
+    impl Handler for Log {
+        fn message(&self, _: &str, _: &Message, responder: Option<Responder>) {
+            let log = self.0.clone();
+            match responder {
+                Some(_) => drop(tokio::spawn(async move { log.lock().push(responder) })),
+                None => log.lock().push(None),
+            }
+        }
+
+        fn lost(&self, _: &Message, _: &str) {}
+
+        fn noise(&self, _: &str) {}
+    }
+
+    /// For each message that was taken up, whether it was a request.
+    async fn taken_up(input: impl AsyncRead + Send + Unpin + 'static) -> Vec<bool> {
+        let capacity = Capacity { message_bytes: 999, queue_bytes: 999, requests: 2 };
+        let (peer, log) = (Arc::new(Peer::new(capacity, None)), Log::default());
+        peer.listen(Box::new(input), None, &log).await.unwrap();
+        log.0.lock().iter().map(Option::is_some).collect()
+    }
+
+    #[tokio::test]
+    async fn a_request_is_taken_up_before_a_message_that_is_ready_right_behind_it() {
+        assert_eq!(taken_up(REQUEST.chain(NOTIFICATION)).await, [true, false]);
+    }
+
+    #[tokio::test]
+    async fn requests_that_share_an_id_all_count_as_pending() {
+        assert_eq!(taken_up(REQUEST.chain(REQUEST).chain(REQUEST)).await, [true, true]);
     }
 }

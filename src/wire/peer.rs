@@ -45,6 +45,8 @@ pub(super) struct Tables {
     sent: HashMap<RequestId, Sent>,
     /// The peer's unanswered requests, by id as JSON text.
     pub received: HashMap<Arc<str>, Option<OnCancel>>,
+    /// Their number, since a peer may reuse an id.
+    pub unanswered: usize,
     closed: Option<RpcError>,
 }
 
@@ -126,7 +128,7 @@ impl Peer {
     pub async fn all_answered(&self) {
         loop {
             let answered = self.answered.notified();
-            if self.tables.lock().received.is_empty() {
+            if self.tables.lock().unanswered == 0 {
                 return;
             }
             answered.await;

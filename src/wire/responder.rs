@@ -19,7 +19,8 @@ impl Responder {
     pub(super) fn new(peer: &Arc<Peer>, id: &str) -> Option<Self> {
         let responder = Self { peer: peer.clone(), id: id.into(), is_answered: false };
         let mut tables = peer.tables.lock();
-        if tables.received.len() >= peer.capacity.requests {
+        tables.unanswered += 1;
+        if tables.unanswered > peer.capacity.requests {
             drop(tables);
             responder.fail(&peer.too_many_requests());
             return None;
@@ -131,7 +132,10 @@ impl Responder {
     }
 
     fn mark_answered(&mut self) {
-        let _cancel = self.peer.tables.lock().received.remove(&self.id);
+        let mut tables = self.peer.tables.lock();
+        tables.unanswered -= 1;
+        let _cancel = tables.received.remove(&self.id);
+        drop(tables);
         self.peer.answered.notify_waiters();
         self.is_answered = true;
     }
