@@ -16,6 +16,7 @@ mod search;
 mod source;
 pub mod tools;
 mod units;
+mod wildcard;
 
 pub use catalog::{Catalog, KnownAgent, known_agents};
 pub use error::ConfigError;

@@ -3,10 +3,9 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
-
 use crate::error::Mistake;
 use crate::expand::Surroundings;
+use crate::wildcard::Wildcard;
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -46,7 +45,7 @@ pub(crate) struct Pattern {
 #[derive(Clone, Debug)]
 enum Step {
     Name(String),
-    Glob(GlobMatcher),
+    Glob(Wildcard),
     /// `**`
     AnyDepth,
 }
@@ -62,14 +61,10 @@ impl Pattern {
                 Component::Prefix(_) | Component::RootDir => root.push(component),
                 _ if name == "**" => steps.push(Step::AnyDepth),
                 _ if name.contains(['*', '?', '[', '{']) => {
-                    let glob = GlobBuilder::new(&name)
-                        .case_insensitive(cfg!(any(windows, target_os = "macos")))
-                        .build()
-                        .map_err(|error| {
-                            Mistake::at(at, format!("this glob is not valid: {}", error.kind()))
-                                .help("put a special character in brackets to match it: `[[]`")
-                        })?;
-                    steps.push(Step::Glob(glob.compile_matcher()));
+                    steps.push(Step::Glob(Wildcard::new(&name).map_err(|why| {
+                        Mistake::at(at, format!("this glob is not valid: {why}"))
+                            .help("put a special character in brackets to match it: `[[]`")
+                    })?));
                 }
                 _ => steps.push(Step::Name(name.into_owned())),
             }
@@ -97,8 +92,7 @@ fn covers(folder: &Path, steps: &[Step], directory: &Path, resolve: Resolve) -> 
             below().is_some_and(descend) || onward(Path::new(""), rest)
         }
         [Step::Glob(glob), rest @ ..] => {
-            // A folder may also simply be called `[old] work`.
-            let fits = |name: &Path| glob.is_match(name) || name == Path::new(glob.glob().glob());
+            let fits = |name: &Path| glob.fits(&name.to_string_lossy());
             let mut children = fs::read_dir(folder).into_iter().flatten().flatten();
             next().is_some_and(|name| fits(name) && onward(name, rest))
                 || children.any(|child| {
