@@ -162,7 +162,8 @@ impl Pool {
     /// When the agent's quota is back, if it is spent.
     pub fn paused_until(&self, agent: &str) -> Option<Timestamp> {
         let (until, reset) = self.accounts.lock().get(agent)?.quota_reset?;
-        (Instant::now() < until).then_some(reset)
+        // The first clock stands still while the machine sleeps.
+        (Instant::now() < until && Timestamp::now() < reset).then_some(reset)
     }
 
     /// Keeps a login that may live only in one process, for the agent's other processes.

@@ -62,7 +62,10 @@ fn clock(words: &[&str], now: Timestamp) -> Option<Timestamp> {
     let time = time_of_day(&rest).or(day.map(|_| Time::midnight()))?;
     let named = rest.iter().take(3).find(|word| word.starts_with('(') || **word == "utc");
     let zone = match named {
-        Some(name) => TimeZone::get(name.trim_matches(['(', ')'])).ok()?,
+        // An agent names the local zone, and may use an old name that the system has dropped.
+        Some(name) => TimeZone::get(name.trim_matches(['(', ')']))
+            .ok()
+            .or_else(|| name.contains('/').then(TimeZone::system))?,
         None => TimeZone::system(),
     };
     let today = now.to_zoned_datetime(zone.clone()).date();
@@ -88,7 +91,8 @@ fn time_of_day(words: &[&str]) -> Option<Time> {
     let digits = first.trim_end_matches(char::is_alphabetic);
     let half = [&first[digits.len()..], words.get(1).copied().unwrap_or_default()];
     let Some(half) = half.into_iter().find(|half| ["am", "pm"].contains(half)) else {
-        return digits.contains(':').then(|| digits.parse().ok())?;
+        let (hour, rest) = digits.split_once(':')?;
+        return format!("{hour:0>2}:{rest}").parse().ok();
     };
     let (hour, minute) = digits.split_once(':').unwrap_or((digits, "0"));
     let hour = hour.parse::<i8>().ok()? % 12 + if half == "pm" { 12 } else { 0 };

@@ -154,7 +154,8 @@ fn reset_times_are_read() {
         ("reached|1798902000", Some("2027-01-02T15:00:00Z")),
         ("Try again later.", None),
         ("Retry 3/10", None),
-        ("resets 9pm (Nowhere/Known)", None),
+        ("resets Jan 5 at 9:30 UTC", Some("2027-01-05T09:30:00Z")),
+        ("resets 9pm (or so)", None),
         ("resets Jan 1, 9pm (UTC)", None),
         ("resets at 2020-01-01T00:00:00Z", None),
     ] {
@@ -190,4 +191,11 @@ fn only_a_mark_that_stands_turns_an_ended_turn_into_a_failure() {
     assert_eq!(class(&[status("systemError"), status("active"), text()], "end_turn"), None);
     assert_eq!(class(&[status("systemError"), text()], "cancelled"), None);
     assert_eq!(class(&[status("systemError"), text()], "refusal"), None);
+}
+
+#[test]
+fn a_zone_that_the_system_lacks_is_taken_as_local() {
+    let reset = |words| of_error("claude", &internal(&format!("Usage limit {words}"))).resets_at;
+    assert!(reset("resets 9pm").is_some());
+    assert_eq!(reset("resets 9pm (Asia/Formerly)"), reset("resets 9pm"));
 }
