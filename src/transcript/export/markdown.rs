@@ -74,15 +74,21 @@ fn write_call(out: &mut impl Write, call: &ToolCall) -> io::Result<()> {
     }
 }
 
+const DIALECTS: [Options; 3] = [
+    Options::empty(),
+    Options::ENABLE_TABLES,
+    Options::ENABLE_TABLES.union(Options::ENABLE_FOOTNOTES),
+];
+
 /// Prose keeps its formatting. The quote around it ends any block that it leaves open.
 fn quoted(prose: &str) -> String {
     let lines = printable(prose);
     let mut quote: String =
         lines.trim_matches('\n').lines().flat_map(|line| ["> ", line, "\n"]).collect();
-    // An escape can change what counts as code, and so can a reader that knows tables.
+    // An escape can change what counts as code, and so can a reader's dialect.
     for _ in 0..ESCAPE_ROUNDS {
         let escaped =
-            escape_active(&escape_active(&quote, Options::empty()), Options::ENABLE_TABLES);
+            DIALECTS.iter().fold(quote.clone(), |text, dialect| escape_active(&text, *dialect));
         if escaped == quote {
             return quote;
         }
@@ -149,6 +155,13 @@ mod tests {
         "`", "```", "````", "~~~", "\n", "\n\n", "\r", "\t", "    ", "\\", "<div>", "<!--",
         "<b x='", "'>", "![a](u)", "# h", "|", "|-|-|", "- ", "> ", "a", "\x1b[1m",
     ];
+
+    #[test]
+    fn an_image_in_a_footnote_does_not_load() {
+        let page = quoted("a[^1]\n\n[^1]: a note\n\n    ![x](x.png)");
+        let mut events = Parser::new_ext(&page, Options::ENABLE_FOOTNOTES);
+        assert!(!events.any(|event| matches!(event, Event::Start(Tag::Image { .. }))), "{page}");
+    }
 
     #[test]
     fn no_text_escapes_its_block_or_becomes_html() {
