@@ -14,4 +14,7 @@ cp "$root"/scripts/bench/{package.json,package-lock.json,thinkwell.mjs} "$BENCH_
 npm install --prefix "$BENCH_PEERS" --silent --omit=dev --ignore-scripts --no-audit --no-fund
 
 cd "$root"
+# As users install it: the binary that `cargo bench` builds has tokio's test clock in it.
+cargo install --quiet --locked --force --path . --root target/installed
+export BENCH_BINARY=$root/target/installed/bin/acp-switchboard
 exec cargo bench --locked --bench compare -- "$@"

@@ -35,7 +35,7 @@ struct Args {
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
     rounds: u8,
     /// The switchboard to measure
-    #[arg(long, default_value = env!("CARGO_BIN_EXE_acp-switchboard"))]
+    #[arg(long, env = "BENCH_BINARY", default_value = env!("CARGO_BIN_EXE_acp-switchboard"))]
     binary: PathBuf,
     /// Where the peers are installed
     #[arg(long, env = "BENCH_PEERS")]
