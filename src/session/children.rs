@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::State;
-use super::feed::{Feed, ROOT};
+use super::feed::{Carrier, Feed, ROOT};
 use super::inlet::{Inlet, Source};
 use crate::leg::patched;
 use crate::normalize::id_digest;
@@ -100,7 +100,7 @@ impl State {
         let announced: Vec<_> =
             children.filter_map(|child| Some((child.parent, child.announced.clone()?))).collect();
         for (parent, update) in announced {
-            self.show(parent, &Object::parse(&update).unwrap_or_default(), None);
+            self.show(parent, &Object::parse(&update).unwrap_or_default(), Carrier::default());
         }
     }
 

@@ -37,6 +37,25 @@ impl Feed {
     }
 }
 
+/// What an update came in. The switchboard's own have the default.
+#[derive(Clone, Copy, Default)]
+pub struct Carrier<'m> {
+    pub envelope: Option<&'m Message<'m>>,
+    /// Where the update lies.
+    pub buffer: Buffer<'m>,
+}
+
+impl<'m> Carrier<'m> {
+    pub fn of(message: &'m Message<'m>) -> Self {
+        Self { envelope: Some(message), buffer: message.buffer }
+    }
+
+    /// Shows `take` an update that was made from this one's, or is the same.
+    pub fn carry(self, update: Cow<str>, take: impl FnOnce(&str, Carrier)) {
+        self.buffer.lend(update, |update, buffer| take(update, Carrier { buffer, ..self }));
+    }
+}
+
 /// Where updates end.
 pub struct Sink {
     pub journal: Journal,
@@ -58,20 +77,23 @@ impl Sink {
     }
 
     /// Writes a fitted update, in the envelope that it came in if there is one.
-    fn write(&mut self, session: &str, update: &str, envelope: Option<&Message>) {
+    fn write(&mut self, session: &str, update: &str, Carrier { envelope, buffer }: Carrier) {
         match envelope.and_then(|message| Some((message, message.params.raw("sessionId")?))) {
             Some((message, old)) => {
                 let pieces =
                     splice(message.text(), [(old, session), (message.update.text(), update)]);
-                self.send_from(message.buffer, &pieces);
+                self.send_from(buffer, &pieces);
             }
-            None => self.send(&[
-                r#"{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"#,
-                session,
-                r#","update":"#,
-                update,
-                "}}",
-            ]),
+            None => self.send_from(
+                buffer,
+                &[
+                    r#"{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"#,
+                    session,
+                    r#","update":"#,
+                    update,
+                    "}}",
+                ],
+            ),
         }
     }
 }
@@ -83,40 +105,44 @@ impl State {
         feed: usize,
         leg: Option<usize>,
         update: &Object,
-        envelope: Option<&Message>,
+        carrier: Carrier,
     ) {
         let agent = leg.map(|leg| self.legs[leg].agent.name.as_str());
         let child = (feed != ROOT).then(|| self.feeds[feed].id.as_str());
-        let buffer = envelope.map(|message| message.buffer).unwrap_or_default();
-        self.sink.journal.append_update(Origin { agent, child }, update, buffer);
-        self.show(feed, update, envelope);
+
+        self.sink.journal.append_update(Origin { agent, child }, update, carrier.buffer);
+        self.show(feed, update, carrier);
         self.touch();
     }
 
     pub(super) fn publish_all(&mut self, feed: usize, leg: Option<usize>, updates: Out) {
-        for update in updates.iter().filter_map(|update| Object::parse(update)) {
-            self.publish(feed, leg, &update, None);
+        for update in updates {
+            Carrier::default().carry(update, |update, carrier| {
+                if let Some(update) = Object::parse(update) {
+                    self.publish(feed, leg, &update, carrier);
+                }
+            });
         }
     }
 
     /// Shows an update that is not part of the conversation, or is already recorded.
-    pub(super) fn show(&mut self, feed: usize, update: &Object, envelope: Option<&Message>) {
+    pub(super) fn show(&mut self, feed: usize, update: &Object, carrier: Carrier) {
         let Feed { id_json, view, .. } = &mut self.feeds[feed];
         let mut fitted = Out::new();
         view.update(update, &mut fitted);
         for update in fitted {
-            self.sink.write(id_json, &update, envelope);
+            carrier.carry(update, |update, carrier| self.sink.write(id_json, update, carrier));
         }
     }
 
     pub(super) fn show_text(&mut self, update: &str) {
-        self.show(ROOT, &Object::parse(update).unwrap_or_default(), None);
+        self.show(ROOT, &Object::parse(update).unwrap_or_default(), Carrier::default());
     }
 
     /// Writes what the view has made by itself.
     pub(super) fn write_fitted(&mut self, feed: usize, fitted: Out) {
         for update in fitted {
-            self.sink.write(&self.feeds[feed].id_json, &update, None);
+            self.sink.write(&self.feeds[feed].id_json, &update, Carrier::default());
         }
     }
 

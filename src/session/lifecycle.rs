@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tokio::time::{Instant, timeout};
 
-use super::feed::{Feed, ROOT, Sink};
+use super::feed::{Carrier, Feed, ROOT, Sink};
 use super::timers::Timers;
 use super::{Services, Setup, State, Thread};
 use crate::leg::{Leg, Link};
@@ -248,7 +248,7 @@ impl State {
         }
         self.shown.has_plan |= kind == "plan" && child.is_none();
         let feed = child.as_ref().map_or(ROOT, |child| self.feed_named(child));
-        self.show(feed, &update, None);
+        self.show(feed, &update, Carrier::default());
     }
 
     /// Whether no other switchboard has added turns.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::feed::ROOT;
+use super::feed::{Carrier, ROOT};
 use super::inlet::Source;
 use super::project_files::is_old_file_within;
 use super::{State, clean_title};
@@ -33,7 +33,7 @@ impl State {
         let reparsed = mapped.as_deref().and_then(Object::parse);
         let update = reparsed.as_ref().unwrap_or(update);
         if !matches!(&*kind, "tool_call" | "tool_call_update" | "plan") {
-            return self.publish(source.feed, Some(source.leg), update, Some(message));
+            return self.publish(source.feed, Some(source.leg), update, Carrier::of(message));
         }
         if kind == "plan" && source.feed == ROOT {
             self.shown.has_plan = true;
@@ -52,15 +52,17 @@ impl State {
         if let Some(deadline) = assembler.next_deadline() {
             self.wake_by(deadline);
         }
-        for text in &out {
-            let repaired =
-                (!std::ptr::eq(&**text, update.text())).then(|| Object::parse(text)).flatten();
-            self.publish(
-                source.feed,
-                Some(source.leg),
-                repaired.as_ref().unwrap_or(update),
-                Some(message),
-            );
+        for text in out {
+            Carrier::of(message).carry(text, |text, carrier| {
+                let repaired =
+                    (!std::ptr::eq(text, update.text())).then(|| Object::parse(text)).flatten();
+                self.publish(
+                    source.feed,
+                    Some(source.leg),
+                    repaired.as_ref().unwrap_or(update),
+                    carrier,
+                );
+            });
         }
     }
 
@@ -161,7 +163,7 @@ impl State {
         self.observe(source, "session_info_update", update);
         let Some(title) = update.raw("title").map(|title| json::string(title).unwrap_or_default())
         else {
-            return self.show(ROOT, update, Some(message));
+            return self.show(ROOT, update, Carrier::of(message));
         };
         let is_tainted =
             is_handover(&title) || self.link(source).is_some_and(|link| link.handed_over);
@@ -174,7 +176,7 @@ impl State {
         let title = title.map(|title| json::encode(&Some(title).filter(|title| !title.is_empty())));
         let update = update.with(&[("title", title.as_deref())]);
         if let Some(update) = Object::parse(&update).filter(|update| update.members().count() > 1) {
-            self.show(ROOT, &update, Some(message));
+            self.show(ROOT, &update, Carrier::of(message));
         }
     }
 

@@ -1,5 +1,7 @@
 //! Lets large text go on from where it was read, with no copy.
 
+use std::borrow::Cow;
+
 use bytes::Bytes;
 
 /// Shorter text is copied: sharing it would cost a write of its own, and pin what lies around it.
@@ -10,7 +12,7 @@ const SHARED_BYTES: usize = 128 << 10;
 pub struct Buffer<'a>(Option<&'a Bytes>);
 
 impl<'a> Buffer<'a> {
-    pub fn of(bytes: &'a Bytes) -> Self {
+    pub(super) fn of(bytes: &'a Bytes) -> Self {
         Self(Some(bytes))
     }
 
@@ -19,6 +21,18 @@ impl<'a> Buffer<'a> {
     pub fn share(self, part: &str) -> Option<Bytes> {
         let bytes = self.0.filter(|_| part.len() >= SHARED_BYTES)?;
         bytes.as_ptr_range().contains(&part.as_ptr()).then(|| bytes.slice_ref(part.as_bytes()))
+    }
+
+    /// Shows `take` a text and where it lies: in this buffer, or if it is a new one, in its own.
+    #[inline]
+    pub fn lend(self, text: Cow<str>, take: impl FnOnce(&str, Buffer)) {
+        match text {
+            Cow::Owned(text) if text.len() >= SHARED_BYTES => {
+                let kept = Kept::Shared(text.into());
+                take(kept.text(), kept.buffer());
+            }
+            text => take(&text, self),
+        }
     }
 }
 

@@ -31,17 +31,13 @@ fn call(id: &str, title: &str, status: &str) -> Value {
     json!({ "sessionUpdate": "tool_call", "toolCallId": id, "title": title, "status": status })
 }
 
-/// Lends `text` from a buffer that can be shared, as a reader does.
-fn as_read(text: &str, take: impl FnOnce(&str, Buffer)) {
-    let bytes = text.to_owned().into();
-    take(str::from_utf8(bytes::Bytes::as_ref(&bytes)).unwrap(), Buffer::of(&bytes));
-}
-
 impl Journal {
     fn ask(&mut self, words: &str) {
         self.lease().unwrap();
         let blocks = json!([{ "type": "text", "text": words }]).to_string();
-        as_read(&blocks, |blocks, buffer| self.append_from(Record::Prompt { blocks }, buffer));
+        Buffer::default().lend(blocks.into(), |blocks, buffer| {
+            self.append_from(Record::Prompt { blocks }, buffer)
+        });
     }
 
     fn begin(&mut self, agent: &str, caught_up: bool) {
@@ -56,7 +52,7 @@ impl Journal {
     }
 
     fn record(&mut self, origin: Origin, update: &str) {
-        as_read(update, |update, buffer| {
+        Buffer::default().lend(update.to_owned().into(), |update, buffer| {
             self.append_update(origin, &Object::parse(update).unwrap(), buffer)
         });
     }
