@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use proxy_config::{Agent, Config, ConfigSource, Limits, Loaded};
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Switchboard;
 use super::client::Editor;
@@ -38,8 +38,8 @@ pub struct Connection {
     pub latest: Mutex<Weak<Thread>>,
     /// What each agent last said of its login, as JSON text.
     pub logins: Mutex<BTreeMap<String, String>>,
-    /// Bytes of messages with no session that may still wait for an agent.
-    pub unscoped_room: Arc<Semaphore>,
+    /// Bytes that may still wait, of messages that no thread counts.
+    room: Arc<Semaphore>,
     doors: Mutex<BTreeMap<String, Arc<tokio::sync::Mutex<()>>>>,
     config: Mutex<ConfigSource>,
 }
@@ -83,7 +83,7 @@ impl Connection {
                 latest: Mutex::default(),
                 logins: Mutex::default(),
                 doors: Mutex::default(),
-                unscoped_room: Arc::new(Semaphore::new(limits.queue_size)),
+                room: Arc::new(Semaphore::new(limits.queue_size)),
                 config: Mutex::new(config),
             }
         })
@@ -127,6 +127,14 @@ impl Connection {
         let threads: Vec<_> = self.threads.lock().drain(..).map(|(_, thread)| thread).collect();
         threads.iter().for_each(|thread| thread.abort());
         threads
+    }
+
+    /// Counts a message as waiting while the result is held. The last of the room takes one of
+    /// any size.
+    pub fn admit(&self, bytes: usize) -> Result<OwnedSemaphorePermit, RpcError> {
+        let bytes = bytes.min(self.room.available_permits()).max(1);
+        (self.room.clone().try_acquire_many_owned(bytes as u32))
+            .map_err(|_| RpcError::internal("Too much is already waiting (`limits.queue_size`)"))
     }
 
     /// Held while a thread is opened, renamed, closed or deleted, so that these take turns.

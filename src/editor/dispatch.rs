@@ -7,6 +7,10 @@ use crate::session::{Thread, thread_of};
 use crate::wire::json::{self, Object};
 use crate::wire::{Handler, Message, Responder, RpcError};
 
+/// Up to this size the limit on open requests is bound enough, so that threads can be listed,
+/// opened and closed while large requests wait for a stuck agent.
+const SMALL_REQUEST: usize = 8 << 10;
+
 /// Who deals with a method.
 #[derive(Clone, Copy, PartialEq)]
 enum Owner {
@@ -56,17 +60,25 @@ impl Connection {
             (_, Some(child), responder) if is_child => {
                 self.to_child(&child, method, message, responder)
             }
-            (Owner::Connection, _, Some(responder)) => {
-                self.secrets.learn_message(&message.params);
-                let (connection, line) = (self.clone(), message.text().to_owned());
-                tokio::spawn(async move {
-                    connection.handle(&Message::parse(&line).unwrap_or_default(), responder).await
-                });
-            }
+            (Owner::Connection, _, Some(responder)) => self.start_request(message, responder),
             (_, Some(session), responder) => self.to_thread(&session, method, message, responder),
             (Owner::Agent, None, responder) => self.pass_unscoped(message, responder),
             (_, None, responder) => Responder::refuse(responder, &no_session_id()),
         }
+    }
+
+    fn start_request(self: &Arc<Self>, message: &Message, responder: Responder) {
+        let bytes = message.text().len();
+        let waiting = match (bytes > SMALL_REQUEST).then(|| self.admit(bytes)).transpose() {
+            Ok(waiting) => waiting,
+            Err(full) => return responder.fail(&full),
+        };
+        self.secrets.learn_message(&message.params);
+        let (connection, line) = (self.clone(), message.text().to_owned());
+        tokio::spawn(async move {
+            connection.handle(&Message::parse(&line).unwrap_or_default(), responder).await;
+            drop(waiting);
+        });
     }
 
     /// The requests that the connection answers itself.

@@ -67,8 +67,7 @@ impl Connection {
         });
     }
 
-    /// Counts `message` as waiting until the agent can take it. The last of the room takes one
-    /// message of any size.
+    /// Counts `message` as waiting until the agent can take it.
     fn queue_for_latest_agent(
         &self,
         message: &Message,
@@ -78,11 +77,7 @@ impl Connection {
         let (agent, cwd) = latest
             .or_else(|| self.default_place(&config))
             .ok_or_else(|| RpcError::method_not_found(&message.method().unwrap_or_default()))?;
-        let room = self.unscoped_room.clone();
-        let bytes = message.text().len().min(room.available_permits()).max(1);
-        let waiting = room
-            .try_acquire_many_owned(bytes as u32)
-            .map_err(|_| RpcError::internal("Too much is already waiting (`limits.queue_size`)"))?;
+        let waiting = self.admit(message.text().len())?;
         Ok(async move {
             let process = pool.acquire(&config, &agent, &cwd).await.map_err(RpcError::internal)?;
             drop(waiting);

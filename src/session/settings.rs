@@ -37,7 +37,13 @@ impl Thread {
         if !self.with(|state| state.is_replayed_choice(&id)) {
             match id == selector::ID && self.menu.has_selector() {
                 true => self.choose_mode(value.as_str().unwrap_or_default())?,
-                false => self.choose_option(&id, &value).await?,
+                false => {
+                    let bytes = params.text().len();
+                    self.with(|state| state.admit(bytes))?;
+                    let chosen = self.choose_option(&id, &value).await;
+                    self.with(|state| state.waiting_bytes -= bytes);
+                    chosen?;
+                }
             }
         }
         if key == "value" {

@@ -100,3 +100,40 @@ fn the_end_of_input_ends_a_switchboard_whose_peers_do_not_read() {
     rig.pass(seconds(5));
     assert!(!turn.peer.is_running());
 }
+
+fn ballast() -> Value {
+    json!({"_meta": {"ballast": "x".repeat(40_000)}})
+}
+
+#[test]
+fn choices_that_wait_for_an_agent_are_bounded_in_bytes() {
+    let rig = Rig::memory(SMALL_QUEUES);
+    let thread = rig.thread();
+    thread.chat("ash", "Hello", "Hi");
+    rig.script("ash", |ash| ash.on("session/set_config_option", Reaction::Hold));
+    let params = merged(ballast(), json!({"configId": "ash.model", "value": "large"}));
+    let set = || thread.request("session/set_config_option", params.clone());
+    let waiting = [set(), set()];
+    assert_has(set().error(), &["queue_size"]);
+    thread.choose("birch");
+    thread.choose("ash");
+
+    rig.expect("ash", "session/set_config_option").proceed();
+    waiting.iter().for_each(|request| drop(request.result()));
+    set().result();
+}
+
+#[test]
+fn new_threads_that_wait_for_an_agent_are_bounded_in_bytes() {
+    let rig = Rig::memory("[agents.ash]\n[limits]\nqueue_size = '64KiB'");
+    rig.script("ash", |ash| ash.on("session/new", Reaction::Hold));
+    let editor = rig.editor();
+    let open = || editor.open("session/new", ballast());
+    let waiting = [open(), open()];
+    assert_has(open().error(), &["queue_size"]);
+    editor.list();
+
+    waiting.iter().for_each(|_| rig.expect("ash", "session/new").proceed());
+    waiting.iter().for_each(|request| drop(request.result()));
+    open().result();
+}
