@@ -246,7 +246,9 @@ impl State {
         if is_unannounced || LIVE_ONLY.contains(&&*kind) {
             return;
         }
-        self.shown.has_plan |= kind == "plan" && child.is_none();
+        if child.is_none() {
+            self.shown.note_plan(&kind, &update);
+        }
         let feed = child.as_ref().map_or(ROOT, |child| self.feed_named(child));
         self.show(feed, &update, Carrier::default());
     }

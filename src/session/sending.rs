@@ -185,8 +185,8 @@ impl State {
             &format!("{verb} {label}{}. {handed}.", permission.unwrap_or_default()),
         );
         // The last agent's plan would never be ticked off.
-        if is_move && self.last_leg_was_not(leg) && std::mem::take(&mut self.shown.has_plan) {
-            self.publish_all(ROOT, None, vec![r#"{"sessionUpdate":"plan","entries":[]}"#.into()]);
+        if is_move && self.last_leg_was_not(leg) {
+            self.clear_plans();
         }
     }
 

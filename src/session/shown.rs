@@ -4,8 +4,13 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::State;
+use super::feed::ROOT;
+use crate::normalize::Out;
 use crate::route::{command, selector};
 use crate::wire::json::{self, Object};
+
+/// Past this much of open plans' ids, the oldest is forgotten.
+const PLAN_ID_BYTES: usize = 16 << 10;
 
 /// What the editor was last told.
 #[derive(Default)]
@@ -14,14 +19,45 @@ pub struct Shown {
     mode: Option<String>,
     /// The ids of the `modes` that it was given, which no update can change.
     modes: Vec<String>,
-    pub has_plan: bool,
+    has_plan: bool,
+    /// The plans that have ids, each as JSON text.
+    plans: Vec<String>,
     /// The default agent's answer to `session/new`, if it came before ours.
     pub agent_result: Option<String>,
     /// Until then, choices are the editor's saved ones; each of these has been replayed.
     pub replay: Option<(Instant, Vec<String>)>,
 }
 
+impl Shown {
+    /// Takes any update of the thread's own session.
+    pub fn note_plan(&mut self, kind: &str, update: &Object) {
+        match kind {
+            "plan" => self.has_plan = true,
+            "plan_update" => {
+                let Some(id) = update.at("plan.planId") else { return };
+                self.plans.retain(|open| open != id);
+                self.plans.push(id.to_owned());
+                while self.plans.iter().map(String::len).sum::<usize>() > PLAN_ID_BYTES {
+                    self.plans.remove(0);
+                }
+            }
+            "plan_removed" => self.plans.retain(|open| update.get("planId") != Some(open)),
+            _ => {}
+        }
+    }
+}
+
 impl State {
+    pub(super) fn clear_plans(&mut self) {
+        let removal =
+            |id: String| json::object([("sessionUpdate", "\"plan_removed\""), ("planId", &id)]);
+        let mut updates: Out = self.shown.plans.drain(..).map(|id| removal(id).into()).collect();
+        if std::mem::take(&mut self.shown.has_plan) {
+            updates.push(r#"{"sessionUpdate":"plan","entries":[]}"#.into());
+        }
+        self.publish_all(ROOT, None, updates);
+    }
+
     fn render_options(&mut self) -> String {
         let booleans = self.services.client.takes_boolean_options();
         self.selector(|selector| selector.config_options(booleans))

@@ -32,11 +32,11 @@ impl State {
         let mapped = self.map_ids(source, &kind, update);
         let reparsed = mapped.as_deref().and_then(Object::parse);
         let update = reparsed.as_ref().unwrap_or(update);
+        if source.feed == ROOT {
+            self.shown.note_plan(&kind, update);
+        }
         if !matches!(&*kind, "tool_call" | "tool_call_update" | "plan") {
             return self.publish(source.feed, Some(source.leg), update, Carrier::of(message));
-        }
-        if kind == "plan" && source.feed == ROOT {
-            self.shown.has_plan = true;
         }
         let mut out = Out::new();
         let assembler = &mut self.feeds[source.feed].assembler;

@@ -132,3 +132,26 @@ fn a_handover_that_the_agent_refused_is_sent_again() {
     thread.turn("birch", "/use birch Go on").fail(logged_out());
     assert_has(thread.turn("birch", "Go on").handover(), &["Remember this"]);
 }
+
+#[test]
+fn a_move_removes_the_last_agents_plans_also_in_a_reopened_thread() {
+    for is_reopened in [false, true] {
+        let thread = Rig::memory(TWO_AGENTS).thread();
+        let turn = thread.turn("ash", "Plan it");
+        for id in ["done", "open", "open"] {
+            let plan = json!({"type": "items", "planId": id, "entries": []});
+            turn.update(json!({"sessionUpdate": "plan_update", "plan": plan}));
+        }
+        turn.update(json!({"sessionUpdate": "plan_removed", "planId": "done"}));
+        turn.finish("Planned");
+        let thread = if is_reopened { thread.reopened() } else { thread };
+        thread.chat("ash", "Go on", "Going");
+        assert_eq!(thread.view().updates_of("plan_removed").len(), 1);
+
+        thread.chat("birch", "/use birch Take over", "Taken");
+        thread.chat("ash", "/use ash And back", "Back");
+        let view = thread.view();
+        let removed = view.updates_of("plan_removed").into_iter().map(|update| &update["planId"]);
+        assert_eq!(removed.collect::<Vec<_>>(), ["done", "open"]);
+    }
+}
