@@ -118,6 +118,9 @@ pub(crate) struct ProfileTable {
     /// Dotted paths in an update, each with the value that marks the turn as failed.
     #[serde(default)]
     pub failed_turn: IndexMap<String, String>,
+    /// Phrases that mark a `quota` failure as a brief rate limit, which later turns do not avoid.
+    #[serde(default)]
+    pub brief_limits: Vec<String>,
     /// How message text begins in which the agent reports its new permission mode.
     pub mode_announcement: Option<String>,
     #[serde(default)]

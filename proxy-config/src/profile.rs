@@ -30,6 +30,8 @@ pub struct Profile {
     pub errors: Vec<ErrorRule>,
     /// Dotted paths in an update, each with the value that marks the turn as failed.
     pub failed_turn: IndexMap<String, String>,
+    /// Phrases that mark a `quota` failure as a brief rate limit, which later turns do not avoid.
+    pub brief_limits: Vec<String>,
     /// How message text begins in which the agent reports its new permission mode.
     pub mode_announcement: Option<String>,
     pub tools: ToolProfile,
@@ -90,6 +92,7 @@ impl Profile {
             login_args: None,
             errors: Vec::new(),
             failed_turn: IndexMap::new(),
+            brief_limits: Vec::new(),
             mode_announcement: None,
             tools: ToolProfile::builtin(name),
             recognize: Recognize::default(),
@@ -109,6 +112,7 @@ impl Profile {
         self.permissions.extend(table.permissions);
         self.errors.splice(..0, table.errors);
         self.failed_turn.extend(table.failed_turn);
+        self.brief_limits.extend(table.brief_limits);
         self.mode_announcement = table.mode_announcement.or(self.mode_announcement.take());
         self.recognize.commands.extend(table.recognize.commands);
         self.recognize.packages.extend(table.recognize.packages);

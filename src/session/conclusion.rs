@@ -110,7 +110,7 @@ impl State {
     /// Remembers a spent quota for later turns.
     #[cold]
     pub(super) fn noted(&self, failed: Failed) -> Failed {
-        if failed.failure.class == Class::Quota {
+        if failed.failure.is_lasting_limit(&self.legs[failed.leg].profile) {
             let pause = self.menu.config.limits.quota_pause;
             self.services.pool.pause(&self.legs[failed.leg].agent, failed.failure.resets_at, pause);
         }

@@ -95,14 +95,21 @@ fn a_refusal_a_login_an_ordinary_error_or_mere_words_do_not_fail_over() {
 }
 
 #[test]
-fn a_failure_disguised_as_a_finished_turn_fails_over() {
-    let thread = Rig::binary(&CONFIG.replacen("\"claude\"", "\"codex\"", 1)).thread();
+fn a_rate_limit_disguised_as_a_finished_turn_fails_over_but_only_a_spent_quota_lasts() {
+    let editor = Rig::binary(&CONFIG.replacen("\"claude\"", "\"codex\"", 1)).editor();
+    let thread = editor.thread();
     let first = thread.turn("ash", "Work");
     let status = json!({"codex": {"threadStatus": {"type": "systemError"}}});
     first.update(json!({"sessionUpdate": "session_info_update", "_meta": status}));
     first.say("exceeded retry limit, last status: 429 Too Many Requests");
     first.stop("end_turn");
     thread.reaches("birch", first.prompt).finish("Done");
+
+    let thread = editor.thread();
+    let second = thread.turn("ash", "Work");
+    second.refuse(out_of_quota());
+    thread.reaches("birch", second.prompt).finish("Done");
+    editor.thread().chat("birch", "Work", "Done");
 }
 
 #[test]

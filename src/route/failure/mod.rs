@@ -26,6 +26,15 @@ pub struct Failure {
     pub resets_at: Option<Timestamp>,
 }
 
+impl Failure {
+    /// Whether later turns would meet the same limit.
+    pub fn is_lasting_limit(&self, profile: &Profile) -> bool {
+        let said = words(&self.reason);
+        let is_brief = profile.brief_limits.iter().any(|phrase| said.contains(&words(phrase)));
+        self.class == Class::Quota && (self.resets_at.is_some() || !is_brief)
+    }
+}
+
 /// Classifies a JSON-RPC error object.
 pub fn classify(profile: &Profile, error: &Object<'_>, now: Timestamp) -> Failure {
     let code = error.decode("code");
