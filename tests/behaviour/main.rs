@@ -19,6 +19,7 @@ mod handshake;
 mod idle;
 mod limits;
 mod noise;
+mod notices;
 mod options;
 mod projects;
 mod relay;

@@ -16,9 +16,6 @@ pub struct Signs {
 
 impl Signs {
     pub fn observe(&mut self, profile: &Profile, update: &Object<'_>) {
-        if profile.failed_turn.is_empty() {
-            return;
-        }
         match update.raw("sessionUpdate") {
             Some(r#""agent_message_chunk""#) => {
                 self.last_content.clear();
