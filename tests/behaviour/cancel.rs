@@ -191,3 +191,23 @@ fn stop_between_turns_reaches_an_agent_that_is_no_longer_selected() {
     thread.cancel();
     assert_eq!(turn.peer.expect("session/cancel").params["sessionId"], "leg-1");
 }
+
+#[test]
+fn stop_closes_the_session_of_an_agent_that_would_leave_its_command_running() {
+    for (agent, closes) in [("codex", 1), ("claude", 0)] {
+        let rig = Rig::memory(&format!("[agents.{agent}]"));
+        let thread = rig.thread();
+        let turn = thread.turn(agent, "Work");
+        turn.update(tool("t", json!({"kind": "execute", "rawInput": {"command": "make"}})));
+        thread.cancel();
+        rig.expect(agent, "session/cancel");
+        turn.stop("cancelled");
+        assert_eq!(turn.prompt.stop_reason(), "cancelled");
+        rig.settle();
+        assert_eq!(rig.received(agent, "session/close").len(), closes);
+
+        let next = thread.chat(agent, "Again", "Fine");
+        assert_eq!(rig.received(agent, "session/resume").len(), closes);
+        assert_eq!((text_of(&next.params["sessionId"]), next.texts()), ("leg-1", vec!["Again"]));
+    }
+}

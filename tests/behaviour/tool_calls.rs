@@ -80,6 +80,26 @@ fn an_overwrite_takes_its_old_text_from_what_the_agent_read() {
 }
 
 #[test]
+fn an_overwrite_that_was_not_asked_about_is_not_shown_as_a_new_file() {
+    // A file's birth cannot be set, so this takes one that is older than the build.
+    let project = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let knows_births = project.metadata().unwrap().created().is_ok();
+    let thread = Rig::memory(ONE_AGENT).editor().thread_with(json!({"cwd": project}));
+    let turn = thread.turn("ash", "Work");
+    for (name, is_new) in [("Cargo.toml", !knows_births), ("absent.toml", true)] {
+        let diff = json!([{"type": "diff", "path": project.join(name), "newText": "New words"}]);
+        turn.update(tool(name, json!({"title": "Write", "kind": "edit", "content": diff})));
+        turn.update(tool_update(name, json!({"status": "completed"})));
+        let view = thread.wait_for(|view| {
+            view.cards.get(name).is_some_and(|card| card["status"] == "completed")
+        });
+        let content = &view.cards[name]["content"];
+        assert_has(content, &["New words"]);
+        assert_eq!(each(content, "type").contains(&"diff"), is_new, "{content}");
+    }
+}
+
+#[test]
 fn growing_snapshots_are_thinned_and_the_last_arrives_without_waiting_for_more() {
     let rig = Rig::memory(ONE_AGENT);
     let thread = rig.thread();
