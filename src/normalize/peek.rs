@@ -1,11 +1,10 @@
 //! Looks into JSON text that has already been validated.
 //!
-//! Parsing a value again would check every byte of an 8 MB result at each level of nesting. This
-//! jumps from quote to quote, stops at what it was asked for, and allocates nothing.
+//! It stops at what it was asked for, and allocates nothing.
 
 use std::borrow::Cow;
 
-use crate::wire::json;
+use crate::wire::{json, scan};
 
 /// One JSON value, as text.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,46 +66,10 @@ impl<'a> Iterator for Values<'a> {
     fn next(&mut self) -> Option<Json<'a>> {
         let bytes = self.0.as_bytes();
         let start = bytes.iter().position(|b| !matches!(b, b',' | b':' | ..=b' '))?;
-        let end = match bytes[start] {
-            b'}' | b']' => return None,
-            b'"' => string_end(bytes, start)?,
-            b'{' | b'[' => container_end(bytes, start)?,
-            _ => {
-                let ends = |b: &u8| matches!(b, b',' | b'}' | b']' | ..=b' ');
-                start + bytes[start..].iter().position(ends)?
-            }
-        };
+        let end = scan::known_value(bytes, start)?;
         let value = &self.0[start..end];
         self.0 = &self.0[end..];
         Some(Json(value))
-    }
-}
-
-fn string_end(bytes: &[u8], open: usize) -> Option<usize> {
-    let mut at = open + 1;
-    loop {
-        // Most strings are keys, which end before a vector search would have started.
-        let near = bytes[at..].iter().take(16).position(|b| *b == b'"');
-        at += near.or_else(|| memchr::memchr(b'"', &bytes[at..]))?;
-        let backslashes = bytes[..at].iter().rev().take_while(|b| **b == b'\\').count();
-        at += 1;
-        if backslashes % 2 == 0 {
-            return Some(at);
-        }
-    }
-}
-
-fn container_end(bytes: &[u8], mut at: usize) -> Option<usize> {
-    let mut depth = 0_usize;
-    loop {
-        match bytes.get(at)? {
-            b'"' => at = string_end(bytes, at)? - 1,
-            b'{' | b'[' => depth += 1,
-            b'}' | b']' if depth == 1 => return Some(at + 1),
-            b'}' | b']' => depth -= 1,
-            _ => {}
-        }
-        at += 1;
     }
 }
 

@@ -14,7 +14,7 @@ use parking_lot::RwLock;
 use self::fields::Found;
 pub use self::fields::looks_secret;
 use crate::wire::json::{self, Object};
-use crate::wire::{Message, Responder, RpcError};
+use crate::wire::{Message, Responder, RpcError, scan};
 
 const MASK: &str = "[redacted]";
 
@@ -187,13 +187,7 @@ fn strings(text: &str) -> impl Iterator<Item = Range<usize>> {
     let (bytes, mut at) = (text.as_bytes(), 0);
     std::iter::from_fn(move || {
         let start = at + memchr::memchr(b'"', &bytes[at..])?;
-        at = start + 1;
-        loop {
-            at += memchr::memchr2(b'"', b'\\', &bytes[at..])? + 1;
-            if bytes[at - 1] == b'"' {
-                return Some(start..at);
-            }
-            at += 1;
-        }
+        at = scan::closing_quote(bytes, start + 1)?;
+        Some(start..at)
     })
 }

@@ -13,7 +13,7 @@ mod peer;
 pub mod pipe;
 mod reply;
 mod responder;
-mod scan;
+pub(crate) mod scan;
 pub mod stdio;
 
 pub use buffer::{Buffer, Kept};

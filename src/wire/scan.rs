@@ -12,9 +12,24 @@ const BLOCK: usize = 16;
 /// Where the value at `at` ends. It nests without recursion.
 #[inline(always)]
 pub fn value(json: &[u8], at: usize) -> Option<usize> {
+    pass::<true>(json, at)
+}
+
+/// Like [`value`], in text that has been checked already.
+#[inline(always)]
+pub fn known_value(json: &[u8], at: usize) -> Option<usize> {
+    pass::<false>(json, at)
+}
+
+#[inline(always)]
+fn pass<const CHECKS_ESCAPES: bool>(json: &[u8], at: usize) -> Option<usize> {
     match *json.get(at)? {
-        b'"' => rest_of_string(json, plain_text(json, at + 1)),
-        b'{' | b'[' => nested(json, at),
+        b'"' => match plain_text(json, at + 1) {
+            stop if json.get(stop) == Some(&b'"') => Some(stop + 1),
+            stop if CHECKS_ESCAPES => escaped_text(json, stop),
+            stop => closing_quote(json, stop),
+        },
+        b'{' | b'[' => nested::<CHECKS_ESCAPES>(json, at),
         b't' => json[at..].starts_with(b"true").then_some(at + 4),
         b'f' => json[at..].starts_with(b"false").then_some(at + 5),
         b'n' => json[at..].starts_with(b"null").then_some(at + 4),
@@ -50,8 +65,9 @@ pub struct Key {
 #[inline(always)]
 pub fn key(json: &[u8], at: usize) -> Option<Key> {
     let plain = (json.get(at) == Some(&b'"')).then(|| plain_text(json, at + 1))?;
-    let end = rest_of_string(json, plain)?;
-    Some(Key { end, has_escapes: end > plain + 1, value: mark(json, space(json, end), b':')? })
+    let has_escapes = json.get(plain) != Some(&b'"');
+    let end = if has_escapes { escaped_text(json, plain)? } else { plain + 1 };
+    Some(Key { end, has_escapes, value: mark(json, space(json, end), b':')? })
 }
 
 #[inline]
@@ -68,7 +84,7 @@ fn mark(json: &[u8], at: usize, wanted: u8) -> Option<usize> {
     (json.get(at) == Some(&wanted)).then(|| space(json, at + 1))
 }
 
-fn nested(json: &[u8], mut at: usize) -> Option<usize> {
+fn nested<const CHECKS_ESCAPES: bool>(json: &[u8], mut at: usize) -> Option<usize> {
     let mut closers = smallvec::SmallVec::<[u8; 16]>::new();
     loop {
         let mut is_first = false;
@@ -77,7 +93,7 @@ fn nested(json: &[u8], mut at: usize) -> Option<usize> {
                 closers.push(if open == b'{' { b'}' } else { b']' });
                 (at, is_first) = (at + 1, true);
             }
-            _ => at = value(json, at)?,
+            _ => at = pass::<CHECKS_ESCAPES>(json, at)?,
         }
         let closer = loop {
             let Some(&closer) = closers.last() else { return Some(at) };
@@ -97,12 +113,16 @@ fn nested(json: &[u8], mut at: usize) -> Option<usize> {
     }
 }
 
-/// Goes on from where a string's plain text stopped.
-#[inline(always)]
-fn rest_of_string(json: &[u8], at: usize) -> Option<usize> {
-    if json.get(at) == Some(&b'"') { Some(at + 1) } else { escaped_text(json, at) }
+/// Passes the next quote that is not escaped. A file's line breaks cost nothing.
+#[inline]
+pub fn closing_quote(json: &[u8], from: usize) -> Option<usize> {
+    let is_escaped =
+        |at: &usize| json[..*at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
+    let mut quotes = memchr::memchr_iter(b'"', &json[from..]).map(|at| from + at);
+    quotes.find(|at| !is_escaped(at)).map(|at| at + 1)
 }
 
+/// Goes on from where a string's plain text stopped.
 fn escaped_text(json: &[u8], mut at: usize) -> Option<usize> {
     loop {
         let escape = match json[at..] {
@@ -190,6 +210,9 @@ mod tests {
             let end = value(&json, space(&json, 0)).map(|end| space(&json, end));
             let is_valid = serde_json::from_slice::<IgnoredAny>(&json).is_ok();
             assert_eq!(end == Some(json.len()), is_valid, "{}", json.escape_ascii());
+            assert!(
+                !is_valid || known_value(&json, space(&json, 0)) == value(&json, space(&json, 0))
+            );
             accepted += usize::from(is_valid);
         }
         assert!((5000..45_000).contains(&accepted), "{accepted}");

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::transcript::record::{self, Origin, UPDATE_START};
 use crate::wire::json::{self, Object};
+use crate::wire::scan;
 
 #[derive(Default)]
 pub struct Pending {
@@ -65,7 +66,7 @@ impl Pending {
         let text = update
             .strip_prefix(&self.bytes[run.head.clone()])?
             .strip_suffix(&self.bytes[text_end..length - run.origin])
-            .filter(|text| is_inside_one_string(text))?;
+            .filter(|text| scan::closing_quote(text, 0).is_none())?;
         self.bytes.resize(length + text.len(), 0);
         self.bytes.copy_within(text_end..length, text_end + text.len());
         self.bytes[text_end..][..text.len()].copy_from_slice(text);
@@ -81,9 +82,4 @@ fn chunk_text(update: &Object<'_>) -> Option<Range<usize>> {
     }
     let text = update.object("content")?.raw("text")?.strip_prefix('"')?.strip_suffix('"')?;
     Some(json::span(update.text(), text))
-}
-
-fn is_inside_one_string(json: &[u8]) -> bool {
-    memchr::memchr_iter(b'"', json)
-        .all(|quote| json[..quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1)
 }
