@@ -156,6 +156,7 @@ fn wide() -> Vec<Row> {
         Row::new(Wide, "images", "Bytes in each of 10 images from the agent", MB, sized("images")),
         Row::new(Wide, "attachments", "Bytes in each of 10 images from the user", MB, measure::attachments),
         Row::new(Wide, "diffs", "Bytes in each file of 10 diffs", 500 * KB, sized("diffs")),
+        Row::new(Wide, "outputs", "Bytes in each of 10 command outputs, repaired", MB, sized("outputs")),
         Row::new(Wide, "files", "`fs/*` reads and writes of 4 KB", 1000, repeated("files", 4 * KB)),
         Row::new(Wide, "large-files", "Bytes in each of 10 `fs/*` reads and writes", 500 * KB, sized("files")),
         Row::new(Wide, "permissions", "Permission round trips", 1000, repeated("permissions", 0)),

@@ -103,6 +103,12 @@ impl Order {
                 let diff = json!({"type": "diff", "path": "/work/src/cart.rs", "oldText": fill(CODE), "newText": stamp});
                 vec![start("Edit src/cart.rs", "edit"), finish(diff, fill(CODE))]
             }
+            "outputs" => {
+                vec![
+                    start("cargo test", "execute"),
+                    finish(json!({"type": "content", "content": text}), fill(CODE)),
+                ]
+            }
             "files" => vec![
                 Step::request(
                     "fs/read_text_file",

@@ -14,11 +14,8 @@ const TYPING: Duration = Duration::from_secs(6);
 #[test]
 fn opening_a_thread_and_the_first_reply() {
     let lab = Lab::new("timing");
-    println!("\n{:8} {:>26} {:>26}", "", "spawn to usable thread", "prompt to first reply");
-    println!(
-        "{:8} {:>13}{:>13} {:>13}{:>13}",
-        "", "direct", "switchboard", "direct", "switchboard"
-    );
+    let rounds = std::env::var("ROUNDS").map_or(1, |rounds| rounds.parse().expect("ROUNDS"));
+    println!("\n| Agent | Usable thread, directly | Through | First reply, directly | Through |");
     for agent in Agent::ALL {
         let switchboard = || {
             let mut command = lab.command(SWITCHBOARD);
@@ -27,13 +24,24 @@ fn opening_a_thread_and_the_first_reply() {
         };
         // The first run fills the switchboard's cache and the agent's own.
         measure(switchboard(), Duration::ZERO);
-        let (direct_open, direct_reply) = measure(lab.agent_command(agent), TYPING);
-        let (open, reply) = measure(switchboard(), TYPING);
-        println!(
-            "{:8} {direct_open:>13.1?}{open:>13.1?} {direct_reply:>13.1?}{reply:>13.1?}",
-            agent.name()
-        );
+        let (mut opens, mut replies) = ([vec![], vec![]], [vec![], vec![]]);
+        // Each goes first in turn.
+        for way in [0, 1, 1, 0].into_iter().cycle().take(2 * rounds) {
+            let command = if way == 0 { lab.agent_command(agent) } else { switchboard() };
+            let (open, reply) = measure(command, TYPING);
+            opens[way].push(open);
+            replies[way].push(reply);
+        }
+        let cells: Vec<_> = opens.into_iter().chain(replies).map(median_and_range).collect();
+        println!("| {} | {} |", agent.name(), cells.join(" | "));
     }
+}
+
+fn median_and_range(mut times: Vec<Duration>) -> String {
+    times.sort();
+    let [median, least, most] =
+        [times.len() / 2, 0, times.len() - 1].map(|index| times[index].as_secs_f64() * 1e3);
+    format!("{median:.1} ({least:.1}–{most:.1}) ms")
 }
 
 /// The times from spawn to a usable thread, and from the prompt that is then typed to its reply.
