@@ -139,3 +139,15 @@ fn an_elicitation_reaches_the_editor_only_in_a_mode_that_it_advertised() {
         assert_eq!(editor.expect("elicitation/create").params["mode"], "_future");
     }
 }
+
+#[test]
+fn an_agents_notice_keeps_its_file_names_as_a_row() {
+    let rig = Rig::memory(ONE_AGENT);
+    let thread = rig.start().initialized(json!({})).thread();
+    let turn = thread.turn("ash", "Hello");
+    turn.update(
+        json!({"sessionUpdate": "notice", "severity": "info", "title": "Skipped __init__.py"}),
+    );
+    turn.finish("Done");
+    assert_has(thread.view().all_notices(), &["Skipped `__init__.py`"]);
+}

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use super::closed;
-use crate::normalize::blocks;
 use crate::normalize::peek::Json;
+use crate::normalize::{blocks, protect_names};
 use crate::wire::json::{self, Object};
 
 #[derive(Default)]
@@ -30,9 +30,10 @@ impl StandIns {
 }
 
 pub fn notice(update: &Object) -> Option<Cow<'static, str>> {
-    let text = |key| Json(update.get(key)?).escaped();
-    let status = if text("severity") == Some("error") { "failed" } else { "completed" };
-    Some(row("other", text("title")?, status, text("description")))
+    // A notice is plain text, and a row is Markdown.
+    let text = |key| Some(blocks::escape(&protect_names(&update.str(key)?)));
+    let status = if update.raw("severity") == Some(r#""error""#) { "failed" } else { "completed" };
+    Some(row("other", &text("title")?, status, text("description").as_deref()))
 }
 
 pub fn compaction(update: &Object) -> Option<Cow<'static, str>> {
