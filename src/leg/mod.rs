@@ -44,8 +44,6 @@ pub struct Leg {
     pub gate: Arc<tokio::sync::Mutex<()>>,
     /// The agent's latest `available_commands_update`.
     pub commands: Option<String>,
-    /// What the session has cost, and in which unit.
-    pub cost: Option<(f64, String)>,
     /// Opens that have failed in a row, and the last one's trouble.
     pub failures: u32,
     pub trouble: Option<Trouble>,
@@ -107,7 +105,6 @@ impl Leg {
             link: None,
             gate: Arc::default(),
             commands: None,
-            cost: None,
             failures: 0,
             trouble: None,
             fatal_restores: 0,

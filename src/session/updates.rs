@@ -195,8 +195,9 @@ impl State {
     fn with_total_cost(&mut self, source: Source, update: &Object) -> Option<String> {
         let cost = update.object("cost")?;
         let (amount, unit) = (cost.decode("amount")?, cost.str("currency")?);
-        self.legs[source.leg].cost = Some((amount, unit.to_string()));
-        let costs = self.legs.values().filter_map(|leg| leg.cost.as_ref());
+        let agent = &self.legs[source.leg].agent.name;
+        self.sink.journal.append(Record::Cost { agent, amount, currency: &unit });
+        let costs = self.sink.journal.state().costs.values();
         let total: f64 = costs.filter(|(_, other)| *other == unit).map(|(amount, _)| amount).sum();
         (total > amount).then(|| {
             update.with(&[("cost", Some(&cost.with(&[("amount", Some(&json::encode(&total)))])))])

@@ -36,6 +36,12 @@ pub enum Record<'a> {
         agent: &'a str,
         values: &'a IndexMap<String, Value>,
     },
+    /// What the agent's session has cost so far.
+    Cost {
+        agent: &'a str,
+        amount: f64,
+        currency: &'a str,
+    },
     /// An agent's title never replaces the user's. An empty one clears it.
     Title {
         text: &'a str,
@@ -75,6 +81,9 @@ impl Record<'_> {
             Self::Folder { path } => line.put("folder", path),
             Self::Leg { agent, session_id } => line.put("leg", agent).put("sessionId", session_id),
             Self::Options { agent, values } => line.put("options", values).put("agent", agent),
+            Self::Cost { agent, amount, currency } => {
+                line.put("cost", &amount).put("currency", currency).put("agent", agent)
+            }
             Self::Title { text, by_user } => line.put("title", text).put("byUser", &by_user),
             Self::Prompt { blocks } => {
                 out.extend_from_slice(PROMPT_START.as_bytes());
@@ -195,6 +204,14 @@ pub fn decode<T>(line: &str, visit: impl FnOnce(Entry<'_, '_>) -> T) -> Option<T
         "options" => {
             values = serde_json::from_str(value).ok()?;
             Record::Options { agent: agent.as_deref()?, values: &values }
+        }
+        "cost" => {
+            second = fields.str("currency")?;
+            Record::Cost {
+                agent: agent.as_deref()?,
+                amount: fields.decode("cost")?,
+                currency: &second,
+            }
         }
         "title" => Record::Title { text: text?, by_user: flag("byUser") },
         "prompt" => Record::Prompt { blocks: value },

@@ -23,6 +23,8 @@ pub struct State {
     /// The agent of the latest attempt.
     pub last_agent: Option<String>,
     pub legs: IndexMap<String, LegState>,
+    /// Each agent's latest cost, and its currency.
+    pub costs: IndexMap<String, (f64, String)>,
     /// When the latest prompt came, or else when the thread was made.
     pub(super) active_at: Timestamp,
     pub(super) steps: Steps,
@@ -120,6 +122,9 @@ impl State {
             }
             Record::Options { agent, values } => {
                 self.legs.entry(agent.into()).or_default().options.clone_from(values);
+            }
+            Record::Cost { agent, amount, currency } => {
+                self.costs.insert(agent.into(), (amount, currency.into()));
             }
             Record::Title { text, by_user } if by_user || !self.title_by_user => {
                 self.title = (!text.trim().is_empty()).then(|| text.into());

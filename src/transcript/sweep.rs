@@ -71,6 +71,7 @@ fn is_dispensable(entry: Entry<'_, '_>) -> bool {
             Record::Mode { .. }
                 | Record::Folder { .. }
                 | Record::Options { .. }
+                | Record::Cost { .. }
                 | Record::Title { by_user: false, .. }
         ),
     }

@@ -29,3 +29,10 @@ fn costs_in_other_units_and_other_threads_are_not_added() {
     assert_eq!(report(&thread, "birch", 40.0, "credits")["cost"]["amount"], 40.0);
     assert_eq!(report(&editor.thread(), "birch", 0.25, "USD")["cost"]["amount"], 0.25);
 }
+
+#[test]
+fn a_reopened_thread_still_counts_the_agent_that_it_has_left() {
+    let thread = Rig::memory(TWO_AGENTS).thread();
+    report(&thread, "ash", 1.5, "USD");
+    assert_eq!(report(&thread.reopened(), "birch", 0.25, "USD")["cost"]["amount"], 1.75);
+}
