@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
+use super::DigestMap;
 use super::vocabulary::{KINDS, Kind, Status};
 
 /// A digest that is the same in every run and version (FNV-1a).
@@ -41,18 +42,18 @@ impl Past {
 #[derive(Default)]
 pub struct Ids {
     /// Every id that the editor has seen, by digest. `None` for one from before a reopening.
-    taken: HashMap<u64, Option<Past>>,
+    taken: DigestMap<Option<Past>>,
     /// The suffix that an agent's id has at present, by leg and digest.
     suffixes: HashMap<(u32, u64), u32>,
 }
 
 impl Ids {
     pub fn reserve(&mut self, digest: u64) {
-        self.taken.entry(digest).or_default();
+        self.taken.insert(digest, self.past(digest));
     }
 
     pub fn past(&self, digest: u64) -> Option<Past> {
-        *self.taken.get(&digest)?
+        self.taken.get(digest)?
     }
 
     pub fn remember(&mut self, digest: u64, past: Past) {
@@ -72,7 +73,7 @@ impl Ids {
     pub fn mint(&mut self, leg: u32, agent_id: &str) -> String {
         let key = (leg, id_digest(agent_id));
         let (mut id, mut digest) = (agent_id.to_owned(), key.1);
-        while self.taken.contains_key(&digest) {
+        while self.taken.get(digest).is_some() {
             let suffix = self.suffixes.entry(key).or_insert(1);
             *suffix += 1;
             id = format!("{agent_id}~{suffix}");

@@ -10,6 +10,7 @@ mod body;
 mod call;
 mod calls;
 mod changes;
+mod digest_map;
 mod emit;
 mod files;
 mod heading;
@@ -27,6 +28,7 @@ mod title;
 pub(crate) mod vocabulary;
 
 pub use assembler::{Assembler, Ending, Permission, Source};
+pub use digest_map::DigestMap;
 pub use ids::id_digest;
 pub(crate) use mapper::OUTPUT_DELTAS;
 pub use markup::protect_names;

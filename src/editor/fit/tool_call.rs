@@ -14,7 +14,7 @@ use super::{Abilities, closed};
 use crate::normalize::blocks::Item;
 use crate::normalize::peek::Json;
 use crate::normalize::vocabulary::Status;
-use crate::normalize::{OUTPUT_DELTAS, Out, id_digest};
+use crate::normalize::{DigestMap, OUTPUT_DELTAS, Out, id_digest};
 use crate::wire::json::{self, Object};
 
 /// How many ended cards are kept whole, where a late update would need more than [`Cards::ended`].
@@ -27,8 +27,9 @@ pub struct Cards {
     cwd: PathBuf,
     open: HashMap<u64, Card>,
     lingering: VecDeque<u64>,
-    /// The commands that have ended, and whether their output came in pieces.
-    ended: HashMap<u64, bool>,
+    /// The commands that have ended, and whether their output came in pieces. `None` for one
+    /// that is open again.
+    ended: DigestMap<Option<bool>>,
     /// Their terminals' ids, where those are not the calls'.
     ended_terminals: HashMap<u64, String>,
     real_terminals: HashSet<u64>,
@@ -161,7 +162,10 @@ impl Cards {
 
     fn take(&mut self, key: u64, id: &str, role: Role) -> Card {
         // A start for a known id is a replay, into an editor that has cleared its cards.
-        let (open, ended) = (self.open.remove(&key), self.ended.remove(&key));
+        let (open, ended) = (self.open.remove(&key), self.ended.get(key).flatten());
+        if ended.is_some() {
+            self.ended.insert(key, None);
+        }
         match (open, ended) {
             _ if role == Role::Start => Card::default(),
             (Some(card), _) => card,
@@ -207,7 +211,7 @@ impl Cards {
 
     fn end(&mut self, key: u64, card: Card) {
         let Some(shell) = card.shell.filter(|_| !card.has_real_terminal) else { return };
-        self.ended.insert(key, shell.streamed);
+        self.ended.insert(key, Some(shell.streamed));
         match shell.terminal.filter(|terminal| key_of(terminal) != Some(key)) {
             Some(terminal) => self.ended_terminals.insert(key, terminal),
             None => self.ended_terminals.remove(&key),
