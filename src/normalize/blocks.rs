@@ -4,6 +4,7 @@
 
 use std::borrow::Cow;
 
+use anstream::adapter::StripStr;
 use memchr::memmem;
 
 use super::peek::Json;
@@ -127,14 +128,27 @@ pub fn push_piece(escaped: &mut String, piece: &str) {
 
 /// A code block that nothing in `escaped` can close.
 pub fn fenced(escaped: &str) -> String {
-    let body = without_ansi(escaped);
+    fenced_with(escaped, |body| body)
+}
+
+/// Like [`fenced`], with what `place` makes of the block's inside.
+pub fn fenced_with<'a>(
+    escaped: &'a str,
+    place: impl FnOnce(Cow<'a, str>) -> Cow<'a, str>,
+) -> String {
+    let mut body = without_ansi(escaped);
     let (mut longest, mut rest) = (2, body.as_bytes());
     while let Some(start) = memchr::memchr(b'`', rest) {
         let run = rest[start..].iter().take_while(|b| **b == b'`').count();
         (longest, rest) = (longest.max(run), &rest[start + run..]);
     }
     let fence = "`".repeat(longest + 1);
-    [&fence, "\\n", without_newline(&body).unwrap_or(&body), "\\n", &fence].concat()
+    let length = without_newline(&body).unwrap_or(&body).len();
+    match &mut body {
+        Cow::Borrowed(body) => *body = &body[..length],
+        Cow::Owned(body) => body.truncate(length),
+    }
+    [&fence, "\\n", &*place(body), "\\n", &fence].concat()
 }
 
 /// The inside of `escaped`, if all of it is one code block.
@@ -154,9 +168,12 @@ pub fn without_ansi(escaped: &str) -> Cow<'_, str> {
     if !contains(escaped, "\\u001") {
         return escaped.into();
     }
-    let quoted = quoted(escaped);
-    let plain = json::string(&quoted).unwrap_or_default();
-    escape(&anstream::adapter::strip_str(&plain).to_string()).into()
+    let (mut stripper, mut stripped) = (StripStr::new(), String::with_capacity(escaped.len()));
+    // By lines, since decoding takes three copies. No escape goes on after an `n`.
+    for line in escaped.split_inclusive("\\n").map(quoted) {
+        stripped.extend(stripper.strip_next(&json::string(&line).unwrap_or_default()).map(escape));
+    }
+    stripped.into()
 }
 
 pub fn contains(text: &str, part: &str) -> bool {

@@ -22,6 +22,27 @@ fn a_command_that_is_over_when_announced_still_shows_its_output() {
 }
 
 #[test]
+fn a_large_output_arrives_whole_and_a_late_update_leaves_it() {
+    let plain = "\"é\" C:\\new ```\n".repeat(10_000) + "end";
+    for output in [plain.clone(), plain.replace("new", "\u{1b}[31mnew\u{1b}[0m")] {
+        let piece = json!({ "terminal_output_delta": { "terminal_id": "t", "data": output } });
+        for carrier in [
+            json!({ "status": "completed", "content": text(&output) }),
+            json!({ "status": "completed", "rawOutput": { "stdout": output } }),
+            json!({ "status": "completed", "_meta": piece }),
+        ] {
+            let shown = [output.clone(), format!("````\n{plain}\n````")];
+            for (mut rig, shown) in Rig::both().into_iter().zip(shown) {
+                rig.start(json!({ "title": "make", "kind": "execute" })).update(carrier.clone());
+                assert!(rig.card().is_final() && rig.output() == shown, "{:.200}", rig.output());
+                rig.update(json!({ "_meta": { "terminal_exit": { "exit_code": 2 } } }));
+                assert!(rig.output().starts_with(&shown), "{:.200}", rig.output());
+            }
+        }
+    }
+}
+
+#[test]
 fn a_command_recognized_late_is_announced_again_once() {
     let mut rig = Rig::zed();
     rig.start(json!({ "title": "Tool" })).update(json!({ "rawInput": { "command": "make" } }));

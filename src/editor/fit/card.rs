@@ -6,6 +6,7 @@ use std::path::Path;
 use smallvec::SmallVec;
 
 use super::closed;
+use super::gaps::Gaps;
 use super::shell::{Report, Shell};
 use crate::normalize::peek::Json;
 use crate::normalize::vocabulary::{self, START, Status, UPDATE};
@@ -146,11 +147,12 @@ impl Card {
             changes.push(("content", Some(content.into())));
         }
 
-        let mut writes = Changes::new();
+        let (mut writes, mut gaps) = (Changes::new(), Gaps::default());
         let data = shell.terminal_data(report);
         let is_there =
             role == Role::Update && is_right("terminal_output") && report.delta == Some(&data);
         if !data.is_empty() && !is_there {
+            let data = gaps.leave(data);
             let output = [r#"{"terminal_id":"#, &terminal, r#","data":""#, &data, "\"}"].concat();
             writes.push(("terminal_output", Some(output.into())));
         }
@@ -175,16 +177,14 @@ impl Card {
         if !meta_changes.is_empty() {
             changes.push(("_meta", Some(apply(&meta, &meta_changes).into_owned().into())));
         }
-        // Each of these may hold the whole output.
-        drop((data, meta_changes));
-        let fitted = apply(message, &changes);
+        let fitted = gaps.fill(apply(message, &changes));
         if writes.is_empty() {
             return Some(fitted);
         }
         let writes = apply(&Object::default(), &writes);
         let update =
-            json::object([("sessionUpdate", UPDATE), ("toolCallId", id), ("_meta", &writes)])
-                .into();
+            json::object([("sessionUpdate", UPDATE), ("toolCallId", id), ("_meta", &writes)]);
+        let update = gaps.fill(update.into());
         let (first, last) = if role == Role::Start { (fitted, update) } else { (update, fitted) };
         out.push(first);
         Some(last)
@@ -196,7 +196,8 @@ impl Card {
         report: &Report,
         mut changes: Changes,
     ) -> Option<Cow<'a, str>> {
-        let content = self.shell.get_or_insert_default().code_block(report);
+        let mut gaps = Gaps::default();
+        let content = self.shell.get_or_insert_default().code_block(report, &mut gaps);
         if content.as_deref() != message.get("content") {
             changes.retain(|(key, _)| *key != "content");
             changes.push(("content", content.map(Cow::Owned)));
@@ -214,7 +215,7 @@ impl Card {
             }
             changes.push(("_meta", (rest != "{}").then_some(rest.into())));
         }
-        Some(apply(message, &changes))
+        Some(gaps.fill(apply(message, &changes)))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod card;
 mod closed;
+mod gaps;
 mod shell;
 mod tool_call;
 mod unadvertised;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::card::Role;
+use super::gaps::Gaps;
 use crate::normalize::blocks::{self, Item};
 use crate::normalize::peek::Json;
 use crate::wire::json;
@@ -11,6 +12,8 @@ use crate::wire::json;
 const CLEAR: &str = r"\u001b[H\u001b[2J\u001b[3J";
 /// A code block is sent whole each time. Past this size it waits until it has grown by an eighth.
 const ALWAYS_SENT: usize = 2048;
+/// The most that is kept of a command that has ended.
+const KEPT: usize = 4 * ALWAYS_SENT;
 
 /// What one message says of a command. Text is escaped.
 #[derive(Default)]
@@ -74,9 +77,7 @@ impl Shell {
 
     /// Whether a late piece of output would need the earlier ones, and they are few.
     pub fn is_worth_keeping(&self) -> bool {
-        self.terminal.is_none()
-            && !self.is_dirty
-            && self.output.len() + self.text.len() <= 4 * ALWAYS_SENT
+        self.terminal.is_none() && !self.is_dirty && self.output.len() + self.text.len() <= KEPT
     }
 
     /// What to write to the terminal.
@@ -117,14 +118,16 @@ impl Shell {
     }
 
     /// The card's content with the output as a code block, if it is to be sent now.
-    pub fn code_block(&mut self, report: &Report) -> Option<String> {
+    pub fn code_block<'a>(&'a mut self, report: &'a Report, gaps: &mut Gaps<'a>) -> Option<String> {
         let code = report.exit.and_then(|exit| exit.get("exit_code")?.0.parse().ok());
         self.exit_code = code.or(self.exit_code);
         if let Some(delta) = report.delta {
             self.append(delta);
         }
+        let only_passes = report.is_last && report.text.len() > KEPT;
         if report.has_content {
-            (self.text, self.note) = (report.text.to_string(), report.note.into());
+            self.text = if only_passes { String::new() } else { report.text.to_string() };
+            self.note = report.note.into();
             self.others = report.others.iter().map(|item| item.to_string()).collect();
             self.is_preamble = report.is_preamble;
         }
@@ -144,16 +147,15 @@ impl Shell {
             return None;
         }
         self.sent_bytes = self.seen_bytes;
+        self.is_dirty |= only_passes;
+        let text: &str = if only_passes { &report.text } else { &self.text };
+        let mut fenced = |text| blocks::text(&blocks::fenced_with(text, |body| gaps.leave(body)));
         let mut items = self.others.clone();
         if !self.output.is_empty() {
-            items.push(blocks::text(&blocks::fenced(&self.output)));
+            items.push(fenced(&self.output));
         }
-        if !self.text.is_empty() && !blocks::contains(&self.output, &self.text) {
-            items.push(blocks::text(&if self.is_preamble {
-                self.text.clone()
-            } else {
-                blocks::fenced(&self.text)
-            }));
+        if !text.is_empty() && !blocks::contains(&self.output, text) {
+            items.push(if self.is_preamble { blocks::text(text) } else { fenced(text) });
         }
         items.extend(
             self.exit_code
