@@ -3,6 +3,7 @@
 //! An editor opens one with each new panel. They are not listed, so nobody can delete them.
 
 use std::cmp::Reverse;
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use super::reader::Lines;
 use super::record::{self, Entry, Record, VERSION};
 use super::store::ThreadFiles;
 
-/// Its modification time is that of the last sweep.
+/// Holds the time of the last sweep.
 const STAMP: &str = "swept";
 const INTERVAL: SignedDuration = SignedDuration::from_hours(24);
 /// After any absence, an editor reopens the threads that it had open last.
@@ -25,7 +26,8 @@ const MOST_BYTES: u64 = 64 << 10;
 pub fn sweep(disk: &Arc<dyn Disk>, age: Duration) -> Result<(), StoreError> {
     let now = disk.now();
     let age_of = |file: &FileInfo| now.duration_since(file.modified);
-    if disk.files(&|name| name == STAMP)?.iter().any(|stamp| age_of(stamp).abs() < INTERVAL) {
+    let last = disk.read(STAMP).and_then(io::read_to_string).ok().and_then(|at| at.parse().ok());
+    if last.is_some_and(|last| now.duration_since(last).abs() < INTERVAL) {
         return Ok(());
     }
     let mut old = disk.files(&|name| ThreadFiles::id_of(name).is_some())?;

@@ -63,6 +63,7 @@ fn a_store_is_swept_once_a_day() {
         store.load(id).is_ok()
     };
     assert!(!survives("first") && survives("same-day"));
-    backdate(&dir.path().join("swept"), 2);
+    let earlier = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(25);
+    fs::write(dir.path().join("swept"), earlier.to_string()).unwrap();
     assert!(!survives("later") && survives("same-day"));
 }
