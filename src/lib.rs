@@ -1,5 +1,7 @@
 //! One Agent Client Protocol agent for an editor, with a pool of real agents behind it.
 
+#![deny(clippy::disallowed_methods)]
+
 pub mod cli;
 mod demo;
 mod diff;
@@ -16,6 +18,7 @@ mod route;
 pub mod secrets;
 mod session;
 mod setup;
+mod timer;
 pub mod trace;
 pub mod transcript;
 pub mod wire;

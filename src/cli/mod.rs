@@ -151,7 +151,8 @@ fn run() -> anyhow::Result<ExitCode> {
 
 /// Runs on one thread, and does not wait for a read of standard input that is still blocked.
 fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    crate::timer::start()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let outcome = runtime.block_on(work);
     runtime.shutdown_background();
     outcome

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use proxy_config::Config;
-use tokio::time::timeout;
 
 use super::connection::{Connection, Outcome, only_agent};
 use crate::pool::Process;
+use crate::timer::timeout;
 use crate::wire::RpcError;
 use crate::wire::json::{self, Object};
 

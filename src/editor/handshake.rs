@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use proxy_config::{Agent, Config, Feature};
 use serde_json::{Value, json};
-use tokio::time::timeout;
 
 use super::client::Editor;
 use super::connection::Connection;
 use crate::pool::Hello;
 use crate::session::Services;
+use crate::timer::timeout;
 use crate::wire::Responder;
 use crate::wire::json::{self, Object};
 

@@ -18,7 +18,6 @@ use std::time::Duration;
 
 use proxy_config::ConfigSource;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::time::timeout;
 
 use self::connection::Connection;
 use crate::pool::Cache;
@@ -26,6 +25,7 @@ use crate::pool::launcher::Launcher;
 use crate::pool::status::Board;
 use crate::recorder::Recorder;
 use crate::secrets::Secrets;
+use crate::timer::timeout;
 use crate::transcript::Store;
 
 /// How long requests that were sent before the end of input are given for their responses.

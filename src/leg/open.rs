@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use super::muted::Muted;
 use super::{Offer, Trouble, adapt_setup};
 use crate::pool::{Listener, Opening, Pool, Process};
+use crate::timer::sleep;
 use crate::wire::RpcError;
 use crate::wire::json::{self, Object};
 

@@ -34,6 +34,7 @@ use self::slot::Slot;
 use self::status::Board;
 pub use self::visit::{Unanswered, Visit};
 use crate::secrets::Secrets;
+use crate::timer::sleep;
 use crate::wire::{Capacity, Message, Peer, Responder, Tap};
 
 /// Changes within this time are published together, off the path of the turn that made them.
@@ -205,7 +206,7 @@ impl Pool {
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
         let pool = self.clone();
         runtime.spawn(async move {
-            tokio::time::sleep(STATUS_DELAY).await;
+            sleep(STATUS_DELAY).await;
             pool.status_due.store(false, Ordering::Relaxed);
             let slots = pool.slots.lock().clone();
             let agents = slots.iter().map(|slot| slot.status(pool.paused_until(&slot.agent.name)));

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::launcher::Child;
 use super::slot::Slot;
 use super::{Hello, Pool};
+use crate::timer::timeout;
 use crate::wire::{Handler, Message, Peer, Responder, RpcError};
 
 /// How many released sessions are told apart from one that is about to be named.
@@ -134,9 +135,10 @@ impl Process {
 
     /// Gives a large message ahead of ours a moment to be read.
     pub async fn room(&self) -> Result<(), RpcError> {
-        if !self.peer.has_room() {
-            let _ = tokio::time::timeout(self.config.limits.queue_wait, self.peer.room()).await;
+        if self.fullness().is_none() {
+            return Ok(());
         }
+        let _ = Box::pin(timeout(self.config.limits.queue_wait, self.peer.room())).await;
         self.fullness().map_or(Ok(()), Err)
     }
 
@@ -198,7 +200,7 @@ impl Process {
             self.peer.call("session/close", &serde_json::json!({"sessionId": session}).to_string());
         self.usage.lock().closing.insert(session.clone(), closed.clone());
         tokio::spawn(async move {
-            let _ = tokio::time::timeout(process.config.limits.cancel_grace, answer).await;
+            let _ = timeout(process.config.limits.cancel_grace, answer).await;
             process.usage.lock().closing.remove(&session);
             closed.cancel();
         });
@@ -221,7 +223,7 @@ impl Process {
     pub async fn in_time<T>(&self, answer: impl Future<Output = T>) -> Option<T> {
         let mut answer = std::pin::pin!(answer);
         loop {
-            match tokio::time::timeout(self.config.limits.startup_timeout, &mut answer).await {
+            match timeout(self.config.limits.startup_timeout, &mut answer).await {
                 Err(_) if !self.is_heard() => self.pool.editor.room().await,
                 answered => return answered.ok(),
             }

@@ -14,6 +14,7 @@ use tokio::time::Instant;
 
 use super::status::{AgentStatus, State};
 use super::{Hello, Hold, Pool, Process, capacity, greeting, supervise};
+use crate::timer::sleep_until;
 use crate::wire::Peer;
 
 type Start = Shared<BoxFuture<'static, Result<Arc<Process>, String>>>;
@@ -122,7 +123,7 @@ impl Slot {
         }
         if let Some(not_before) = not_before {
             self.life.lock().restarts += 1;
-            tokio::time::sleep_until(not_before).await;
+            sleep_until(not_before).await;
         }
         let launched =
             pool.launcher.launch(self.agent.clone(), &self.cwd).await.inspect_err(|error| {

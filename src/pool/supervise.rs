@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::task::JoinHandle;
-use tokio::time::{sleep, timeout};
 
 use super::Process;
+use crate::timer::{sleep, timeout};
 
 /// How long one sign of a process's end (exit, closed output) is given to follow the other.
 const LAG: Duration = Duration::from_millis(250);

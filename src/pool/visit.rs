@@ -8,6 +8,7 @@ use proxy_config::{Agent, Limits};
 
 use super::launcher::Launched;
 use super::{Hello, capacity, greeting};
+use crate::timer::timeout;
 use crate::wire::{Handler, Message, Peer, Responder, RpcError};
 
 /// Why a request has no result.
@@ -63,7 +64,7 @@ impl Visit {
     }
 
     pub async fn ask(&self, method: &str, params: &str) -> Result<String, Unanswered> {
-        let answer = tokio::time::timeout(self.patience, self.ask_and_wait(method, params));
+        let answer = timeout(self.patience, self.ask_and_wait(method, params));
         answer.await.map_err(|_| Unanswered::Silent)?
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proxy_config::Mode;
 use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::Instant;
 
 use super::cancel::Cancel;
 use super::errors::Failed;
@@ -14,6 +14,7 @@ use super::{State, Thread};
 use crate::leg::Trouble;
 use crate::pool::{Process, Work};
 use crate::route::failure::Signs;
+use crate::timer::{sleep, timeout};
 use crate::wire::json::Object;
 use crate::wire::{Buffer, Message, Reply};
 

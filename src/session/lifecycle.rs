@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::json;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use super::feed::{Carrier, Feed, ROOT, Sink};
 use super::timers::Timers;
 use super::{Services, Setup, State, Thread};
 use crate::leg::{Leg, Link};
 use crate::normalize::id_digest;
+use crate::timer::timeout;
 use crate::transcript::{Journal, Record, Replayed, text};
 use crate::wire::json::{self, Object};
 use crate::wire::{Responder, RpcError};

@@ -28,7 +28,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use indexmap::IndexMap;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use proxy_config::{Limits, Mode};
 use tokio::sync::Notify;
 
@@ -131,11 +131,16 @@ impl Thread {
         let mut state = self.state.lock();
         let result = step(&mut state);
         if !state.deferred.is_empty() {
-            let deferred = std::mem::take(&mut state.deferred);
-            drop(state);
-            deferred.into_iter().for_each(|work| work());
+            Self::run_deferred(state);
         }
         result
+    }
+
+    #[cold]
+    fn run_deferred(mut state: MutexGuard<State>) {
+        let deferred = std::mem::take(&mut state.deferred);
+        drop(state);
+        deferred.into_iter().for_each(|work| work());
     }
 
     fn limits(&self) -> &Limits {
@@ -143,7 +148,8 @@ impl Thread {
     }
 
     fn mode(&self, id: &str) -> &Mode {
-        &self.menu.config.modes[id]
+        // Among so few, comparing is quicker than hashing.
+        self.menu.config.modes.values().find(|mode| mode.id == id).expect("the config has it")
     }
 
     fn selected_mode(&self) -> &Mode {

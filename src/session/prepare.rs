@@ -33,7 +33,7 @@ impl Thread {
         });
         match settled {
             Some(gate) => Ok(gate),
-            None => self.settle(leg, mode, ceiling).await,
+            None => Box::pin(self.settle(leg, mode, ceiling)).await,
         }
     }
 

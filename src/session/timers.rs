@@ -4,12 +4,13 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use tokio::sync::Notify;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
 use super::feed::ROOT;
 use super::{State, Thread};
 use crate::leg::Origin;
 use crate::normalize::Out;
+use crate::timer::timeout_at;
 
 /// How often a journal that could not be written is tried again.
 const SAVE_RETRY: Duration = Duration::from_secs(5);

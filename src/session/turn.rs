@@ -16,6 +16,7 @@ use super::feed::ROOT;
 use super::{State, Thread};
 use crate::normalize::id_digest;
 use crate::route::command::{Command, is_command};
+use crate::timer::sleep;
 use crate::transcript::{Lease, Outcome, Record, StoreError};
 use crate::wire::{Buffer, Kept, Message, Reply, Responder, RpcError, json};
 
@@ -114,8 +115,11 @@ impl Thread {
         let blocks = json::objects(given).ok_or_else(|| {
             RpcError::invalid_params("`prompt` must be a list of up to 100,000 content blocks")
         })?;
-        let mut mode = self.selected_mode();
-        let leased = self.lease(cancel).await;
+        let (mut mode, leased) = self.with(|state| (self.mode(&state.mode), state.lease()));
+        let leased = match leased {
+            Err(StoreError::Busy) => Box::pin(self.wait_for_lease(cancel)).await,
+            leased => leased,
+        };
         if cancel.is_cancelled() {
             if leased.is_ok() {
                 self.with(|state| {
@@ -125,7 +129,7 @@ impl Thread {
             }
             return Ok(Answer::stopped("cancelled"));
         }
-        leased?;
+        leased.map_err(store_error)?;
 
         let first_text = blocks.first().and_then(|block| block.str("text")).unwrap_or_default();
         let command = Command::parse(&first_text, self.menu.has_selector());
@@ -150,15 +154,16 @@ impl Thread {
         self.try_modes(&request, mode, is_aside).await
     }
 
-    /// Takes the right to run a turn, which another switchboard keeps for a moment after its own.
-    async fn lease(&self, cancel: &Cancel) -> Result<(), RpcError> {
+    /// Another switchboard keeps the right to run a turn for a moment after its own.
+    #[cold]
+    async fn wait_for_lease(&self, cancel: &Cancel) -> Result<(), StoreError> {
         let mut patience = self.limits().journal_flush * 3;
         loop {
             match self.with(State::lease) {
                 Err(StoreError::Busy) if !patience.is_zero() && !cancel.is_cancelled() => {
-                    tokio::time::sleep(LEASE_POLL).await
+                    sleep(LEASE_POLL).await
                 }
-                leased => return leased.map_err(store_error),
+                leased => return leased,
             }
             patience = patience.saturating_sub(LEASE_POLL);
         }

@@ -152,7 +152,7 @@ struct Fields<'o> {
 }
 
 impl Fields<'_> {
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, key: &str, value: &(impl Serialize + ?Sized)) -> &mut Self {
         self.out.extend_from_slice(&[std::mem::replace(&mut self.separator, b','), b'"']);
         self.out.extend_from_slice(key.as_bytes());

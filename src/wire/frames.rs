@@ -8,6 +8,7 @@ use tokio::io::AsyncRead;
 
 use super::json::{self, Object};
 use super::lines::{Line, Lines};
+use super::message::Envelope;
 use super::{Buffer, Message, RpcError};
 
 const ENVELOPE_KEYS: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
@@ -105,15 +106,15 @@ impl Frames {
 }
 
 fn is_valid(message: &Message) -> bool {
-    let root = &message.root;
-    let has_role = match (root.raw("method"), root.raw("id")) {
+    let Envelope { version, id, method, result, error } = message.envelope;
+    let has_role = match (method, id) {
         (Some(method), id) => {
             method.starts_with('"')
                 && id.is_none_or(|id| !id.starts_with(['n', 't', 'f', '[', '{']))
         }
-        (None, id) => id.is_some() && root.raw("result").is_some() != root.raw("error").is_some(),
+        (None, id) => id.is_some() && result.is_some() != error.is_some(),
     };
-    has_role && root.raw("jsonrpc") == Some("\"2.0\"")
+    has_role && version == Some("\"2.0\"")
 }
 
 /// Looks for messages between escape codes, log text and each other.

@@ -15,6 +15,34 @@ pub struct Message<'a> {
     /// `params.update`, opened in the same pass because nearly all traffic is in it.
     pub update: Object<'a>,
     pub buffer: Buffer<'a>,
+    pub(super) envelope: Envelope<'a>,
+}
+
+/// The members that every message is asked for, as JSON text.
+#[derive(Debug, Default)]
+pub(super) struct Envelope<'a> {
+    pub version: Option<&'a str>,
+    pub id: Option<&'a str>,
+    pub method: Option<&'a str>,
+    pub result: Option<&'a str>,
+    pub error: Option<&'a str>,
+}
+
+impl<'a> Envelope<'a> {
+    fn of(root: &Object<'a>) -> Self {
+        let mut envelope = Self::default();
+        for (key, value) in root.members() {
+            match key {
+                "jsonrpc" => envelope.version = Some(value),
+                "id" => envelope.id = Some(value),
+                "method" => envelope.method = Some(value),
+                "result" => envelope.result = Some(value),
+                "error" => envelope.error = Some(value),
+                _ => {}
+            }
+        }
+        envelope
+    }
 }
 
 impl<'a> Message<'a> {
@@ -24,10 +52,16 @@ impl<'a> Message<'a> {
         if message.read(line) {
             return Some(message);
         }
+        Self::parse_any_shape(line)
+    }
+
+    #[cold]
+    fn parse_any_shape(line: &'a str) -> Option<Self> {
         let root = Object::parse(line)?;
         let params = root.object("params").unwrap_or_default();
         Some(Self {
             update: params.object("update").unwrap_or_default(),
+            envelope: Envelope::of(&root),
             root,
             params,
             buffer: Buffer::default(),
@@ -43,7 +77,9 @@ impl<'a> Message<'a> {
 
     fn read(&mut self, line: &'a str) -> bool {
         let chain = &mut [("params", &mut self.params), ("update", &mut self.update)];
-        json::parse_nested(line, &mut self.root, chain).is_some()
+        let is_whole = json::parse_nested(line, &mut self.root, chain).is_some();
+        self.envelope = Envelope::of(&self.root);
+        is_whole
     }
 
     pub fn text(&self) -> &'a str {
@@ -56,18 +92,18 @@ impl<'a> Message<'a> {
 
     /// The id as JSON text, so that a string stays a string.
     pub fn id(&self) -> Option<&'a str> {
-        self.root.get("id")
+        self.envelope.id.filter(|id| *id != "null")
     }
 
     pub fn method(&self) -> Option<Cow<'a, str>> {
-        self.root.str("method")
+        json::string(self.envelope.method?)
     }
 
     /// A response's result as JSON text, or its error.
     pub fn outcome(&self) -> Result<&'a str, RpcError> {
-        match self.root.get("error") {
+        match self.envelope.error.filter(|error| *error != "null") {
             Some(error) => Err(RpcError::from_json(error)),
-            None => Ok(self.root.raw("result").unwrap_or("null")),
+            None => Ok(self.envelope.result.unwrap_or("null")),
         }
     }
 

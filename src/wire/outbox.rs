@@ -46,6 +46,8 @@ struct Queue {
     output: Option<Output>,
     /// The task in [`Outbox::write_to`], unless it has been woken.
     writer: Option<Waker>,
+    /// A task waits in [`Outbox::below`].
+    is_awaited: bool,
     failure: Option<io::Error>,
     closed: bool,
 }
@@ -77,17 +79,20 @@ impl Outbox {
     }
 
     pub fn len(&self) -> usize {
-        let queue = self.queue.lock();
-        queue.bytes + usize::from(queue.unflushed)
+        self.queue.lock().len()
     }
 
     /// Waits until fewer than `bytes` are queued.
     pub async fn below(&self, bytes: usize) {
-        while self.len() >= bytes {
-            let drained = self.drained.notified();
-            if self.len() >= bytes {
-                drained.await;
-            }
+        let wait = || {
+            let mut queue = self.queue.lock();
+            (queue.len() >= bytes).then(|| {
+                queue.is_awaited = true;
+                self.drained.notified()
+            })
+        };
+        while let Some(drained) = wait() {
+            drained.await;
         }
     }
 
@@ -117,11 +122,17 @@ impl Outbox {
             // The output wakes it.
             Poll::Pending => {}
         }
-        self.drained.notify_waiters();
+        if std::mem::take(&mut queue.is_awaited) {
+            self.drained.notify_waiters();
+        }
     }
 }
 
 impl Queue {
+    fn len(&self) -> usize {
+        self.bytes + usize::from(self.unflushed)
+    }
+
     fn poll_write(&mut self, cx: &mut Context) -> Poll<io::Result<()>> {
         while let Some(output) = &mut self.output {
             let part = self.parts.front().map_or(&self.waiting[..], |part| part);

@@ -5,9 +5,11 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::unix::pipe::Receiver;
-use tokio::time::{Sleep, sleep};
+
+use crate::timer::sleep;
 
 const RECHECK: Duration = Duration::from_millis(20);
 
@@ -16,7 +18,7 @@ const RECHECK: Duration = Duration::from_millis(20);
 /// things are quiet.
 pub struct Pipe {
     receiver: Receiver,
-    recheck: Option<Pin<Box<Sleep>>>,
+    recheck: Option<BoxFuture<'static, ()>>,
     /// The last recheck found something, so more may be there.
     draining: bool,
 }

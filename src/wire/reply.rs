@@ -14,9 +14,9 @@ pub struct Reply {
 impl Reply {
     pub fn new(response: &Message) -> Self {
         let line = response.text();
-        let place = |key| response.root.raw(key).map_or(0..0, |part| json::span(line, part));
-        let outcome = response.outcome().map(|_| place("result"));
-        Self { line: line.to_owned(), id: place("id"), outcome }
+        let place = |part: Option<&str>| part.map_or(0..0, |part| json::span(line, part));
+        let outcome = response.outcome().map(|_| place(response.envelope.result));
+        Self { line: line.to_owned(), id: place(response.envelope.id), outcome }
     }
 
     /// The result as JSON text, or the error.

@@ -11,12 +11,13 @@ use proxy_config::SearchPath;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 
 use super::process::Spawner;
+use crate::timer::timeout;
 
 const MARK: &str = "acp-switchboard-path=";
 /// The most that start-up files may print before the answer.
 const MAX_OUTPUT: u64 = 1 << 20;
 
-pub async fn path(spawner: &Spawner, timeout: Duration) -> io::Result<OsString> {
+pub async fn path(spawner: &Spawner, patience: Duration) -> io::Result<OsString> {
     let search = SearchPath::inherited();
     let shell = env::var("SHELL").ok().and_then(|shell| search.program(&shell));
     let shell = shell.ok_or_else(|| io::Error::other("SHELL names no program"))?;
@@ -43,5 +44,5 @@ pub async fn path(spawner: &Spawner, timeout: Duration) -> io::Result<OsString> 
         }
         Err(io::Error::other("it ended without an answer"))
     };
-    tokio::time::timeout(timeout, answer).await?
+    timeout(patience, answer).await?
 }

@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 #[cfg(unix)]
 use super::watchdog;
+use crate::timer::timeout;
 
 #[derive(Clone, Default)]
 pub struct Spawner {
@@ -126,7 +127,7 @@ impl Process {
                 stopping.cancelled().await;
                 let mut exit = report.subscribe();
                 let exited = async { exit.wait_for(Option::is_some).await.is_ok() };
-                let _ = tokio::join!(end_tree, tokio::time::timeout(grace, exited));
+                let _ = tokio::join!(end_tree, timeout(grace, exited));
                 overdue.cancel();
             };
             tokio::join!(wait, end);

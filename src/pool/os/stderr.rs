@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::escape::escaped;
 use crate::secrets::Secrets;
+use crate::timer::timeout;
 
 const LINES: usize = 12;
 const SHOWN_BYTES: usize = 400;
@@ -88,7 +89,7 @@ impl Tail {
 
     /// Waits for what an agent that has exited wrote last.
     pub async fn caught_up(&self) {
-        let _ = tokio::time::timeout(CATCH_UP, self.ended.cancelled()).await;
+        let _ = timeout(CATCH_UP, self.ended.cancelled()).await;
     }
 }
 

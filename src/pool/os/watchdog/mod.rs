@@ -29,10 +29,10 @@ use tokio::io::{AsyncRead, AsyncReadExt, ReadBuf};
 use tokio::net::unix::pipe::Receiver;
 use tokio::process::{ChildStdout, Command};
 use tokio::sync::{Notify, oneshot};
-use tokio::time::sleep;
 
 use self::order::Order;
 pub use self::serve::serve;
+use crate::timer::{sleep, timeout};
 use crate::wire::pipe::Pipe;
 
 /// Set for each agent, and inherited by its commands.
@@ -160,7 +160,7 @@ impl Ward {
         self.link.waiting.lock().as_mut().map(|waiting| waiting.insert(self.id, sender));
         let patience = self.grace.saturating_add(PATIENCE);
         drop(self);
-        let _ = tokio::time::timeout(patience, gone).await;
+        let _ = timeout(patience, gone).await;
     }
 }
 

@@ -9,11 +9,12 @@ use rustix::process::Signal;
 use tokio::io::Interest;
 use tokio::net::UnixStream;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
 use super::order::Order;
 use super::table::Table;
 use super::tree::Tree;
+use crate::timer::sleep_until;
 
 /// Between looks while a tree is ending.
 const TICK: Duration = Duration::from_millis(20);
