@@ -4,7 +4,6 @@
 
 use std::borrow::Cow;
 
-use anstream::adapter::StripStr;
 use memchr::memmem;
 
 use super::peek::Json;
@@ -168,12 +167,8 @@ pub fn without_ansi(escaped: &str) -> Cow<'_, str> {
     if !contains(escaped, "\\u001") {
         return escaped.into();
     }
-    let (mut stripper, mut stripped) = (StripStr::new(), String::with_capacity(escaped.len()));
-    // By lines, since decoding takes three copies. No escape goes on after an `n`.
-    for line in escaped.split_inclusive("\\n").map(quoted) {
-        stripped.extend(stripper.strip_next(&json::string(&line).unwrap_or_default()).map(escape));
-    }
-    stripped.into()
+    let plain = json::string(&quoted(escaped)).unwrap_or_default().into_owned();
+    anstream::adapter::strip_str(&plain).map(escape).collect()
 }
 
 pub fn contains(text: &str, part: &str) -> bool {
@@ -192,5 +187,13 @@ mod tests {
         }
         assert_eq!(unfenced(&escape("```\na\n```\nprose\n```\nb\n```")), None);
         assert_eq!(fenced(&escape("\x1b[31mred\x1b[0m\n")), escape("```\nred\n```"));
+    }
+
+    #[test]
+    fn an_escape_sequence_goes_whole_whatever_it_holds() {
+        for title in ["C:\\nodejs\\node.exe", "two\nlines"] {
+            let stripped = without_ansi(&escape(&format!("a\x1b]0;{title}\x07b"))).into_owned();
+            assert_eq!(stripped.replace("\\n", ""), "ab");
+        }
     }
 }
