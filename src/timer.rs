@@ -19,6 +19,8 @@ use tokio::task::yield_now;
 use tokio::time::error::Elapsed;
 use tokio::time::{self, Instant, Sleep, Timeout};
 
+type Timed<F> = Result<<F as Future>::Output, Elapsed>;
+
 static TIMERS: OnceLock<Handle> = OnceLock::new();
 
 /// Until this is called, timers are those of the caller's runtime, whose clock a test can pause.
@@ -39,12 +41,12 @@ pub async fn sleep_until(deadline: Instant) {
     wait(make(|| time::sleep_until(deadline))).await;
 }
 
-pub async fn timeout<F: Future>(limit: Duration, work: F) -> Result<F::Output, Elapsed> {
-    race(make(|| time::timeout(limit, work))).await
+pub fn timeout<F: Future>(limit: Duration, work: F) -> impl Future<Output = Timed<F>> {
+    race(make(|| time::timeout(limit, work)))
 }
 
-pub async fn timeout_at<F: Future>(deadline: Instant, work: F) -> Result<F::Output, Elapsed> {
-    race(make(|| time::timeout_at(deadline, work))).await
+pub fn timeout_at<F: Future>(deadline: Instant, work: F) -> impl Future<Output = Timed<F>> {
+    race(make(|| time::timeout_at(deadline, work)))
 }
 
 /// A timer belongs to the runtime that it was made in.
@@ -55,16 +57,22 @@ fn make<T>(timer: impl FnOnce() -> T) -> T {
 
 async fn wait(timer: Sleep) {
     timer.await;
-    yield_now().await;
+    read_input().await;
 }
 
-async fn race<F: Future>(work: Timeout<F>) -> Result<F::Output, Elapsed> {
+async fn race<F: Future>(work: Timeout<F>) -> Timed<F> {
     let mut work = pin!(work);
     if let Ok(done) = work.as_mut().await {
         return Ok(done);
     }
-    yield_now().await;
+    read_input().await;
     work.await
+}
+
+/// Twice, since a runtime polls its main future ahead of the tasks that input has woken.
+async fn read_input() {
+    yield_now().await;
+    yield_now().await;
 }
 
 #[cfg(all(test, unix))]
@@ -81,10 +89,7 @@ mod tests {
         let (answers, mut agent) = io::pipe().unwrap();
         let mut answers = Receiver::from_owned_fd(answers.into()).unwrap();
         let answer = tokio::spawn(async move { answers.read_u8().await.unwrap() });
-        let asker = tokio::spawn(async move {
-            agent.write_all(&[7]).unwrap();
-            timeout(Duration::ZERO, answer).await
-        });
-        assert_eq!(asker.await.unwrap().unwrap().unwrap(), 7);
+        agent.write_all(&[7]).unwrap();
+        assert_eq!(timeout(Duration::ZERO, answer).await.unwrap().unwrap(), 7);
     }
 }
