@@ -167,8 +167,11 @@ pub fn without_ansi(escaped: &str) -> Cow<'_, str> {
     if !contains(escaped, "\\u001") {
         return escaped.into();
     }
-    let plain = json::string(&quoted(escaped)).unwrap_or_default().into_owned();
-    anstream::adapter::strip_str(&plain).map(escape).collect()
+    // Decoding and encoding copy several times, so they go by lines. A sequence may span lines.
+    let decode = |line| json::string(&quoted(line)).unwrap_or_default().into_owned();
+    let plain: String = escaped.split_inclusive("\\n").map(decode).collect();
+    let kept = anstream::adapter::strip_str(&plain);
+    kept.flat_map(|text| text.split_inclusive('\n')).map(escape).collect()
 }
 
 pub fn contains(text: &str, part: &str) -> bool {
