@@ -195,8 +195,7 @@ mod tests {
     #[test]
     fn an_escape_sequence_goes_whole_whatever_it_holds() {
         for title in ["C:\\nodejs\\node.exe", "two\nlines"] {
-            let stripped = without_ansi(&escape(&format!("a\x1b]0;{title}\x07b"))).into_owned();
-            assert_eq!(stripped.replace("\\n", ""), "ab");
+            assert_eq!(without_ansi(&escape(&format!("a\x1b]0;{title}\x07b"))), "ab");
         }
     }
 }

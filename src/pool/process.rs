@@ -135,10 +135,9 @@ impl Process {
 
     /// Gives a large message ahead of ours a moment to be read.
     pub async fn room(&self) -> Result<(), RpcError> {
-        if self.fullness().is_none() {
-            return Ok(());
+        if !self.peer.has_room() {
+            let _ = Box::pin(timeout(self.config.limits.queue_wait, self.peer.room())).await;
         }
-        let _ = Box::pin(timeout(self.config.limits.queue_wait, self.peer.room())).await;
         self.fullness().map_or(Ok(()), Err)
     }
 

@@ -73,7 +73,7 @@ impl Secrets {
 
     /// Passes on an agent's response, unchanged unless it is an error that quotes a secret.
     pub fn forward(&self, responder: Responder, reply: &Message) {
-        match reply.root.get("error").map(|error| self.redact_strings(error)) {
+        match reply.error().map(|error| self.redact_strings(error)) {
             Some(Cow::Owned(error)) => responder.fail(&RpcError::from_json(&error)),
             _ => responder.forward(reply),
         }

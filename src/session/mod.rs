@@ -148,8 +148,7 @@ impl Thread {
     }
 
     fn mode(&self, id: &str) -> &Mode {
-        // Among so few, comparing is quicker than hashing.
-        self.menu.config.modes.values().find(|mode| mode.id == id).expect("the config has it")
+        &self.menu.config.modes[id]
     }
 
     fn selected_mode(&self) -> &Mode {

@@ -115,11 +115,8 @@ impl Thread {
         let blocks = json::objects(given).ok_or_else(|| {
             RpcError::invalid_params("`prompt` must be a list of up to 100,000 content blocks")
         })?;
-        let (mut mode, leased) = self.with(|state| (self.mode(&state.mode), state.lease()));
-        let leased = match leased {
-            Err(StoreError::Busy) => Box::pin(self.wait_for_lease(cancel)).await,
-            leased => leased,
-        };
+        let mut mode = self.selected_mode();
+        let leased = self.lease(cancel).await;
         if cancel.is_cancelled() {
             if leased.is_ok() {
                 self.with(|state| {
@@ -129,7 +126,7 @@ impl Thread {
             }
             return Ok(Answer::stopped("cancelled"));
         }
-        leased.map_err(store_error)?;
+        leased?;
 
         let first_text = blocks.first().and_then(|block| block.str("text")).unwrap_or_default();
         let command = Command::parse(&first_text, self.menu.has_selector());
@@ -154,16 +151,15 @@ impl Thread {
         self.try_modes(&request, mode, is_aside).await
     }
 
-    /// Another switchboard keeps the right to run a turn for a moment after its own.
-    #[cold]
-    async fn wait_for_lease(&self, cancel: &Cancel) -> Result<(), StoreError> {
+    /// Takes the right to run a turn, which another switchboard keeps for a moment after its own.
+    async fn lease(&self, cancel: &Cancel) -> Result<(), RpcError> {
         let mut patience = self.limits().journal_flush * 3;
         loop {
             match self.with(State::lease) {
                 Err(StoreError::Busy) if !patience.is_zero() && !cancel.is_cancelled() => {
                     sleep(LEASE_POLL).await
                 }
-                leased => return leased,
+                leased => return leased.map_err(store_error),
             }
             patience = patience.saturating_sub(LEASE_POLL);
         }

@@ -99,9 +99,14 @@ impl<'a> Message<'a> {
         json::string(self.envelope.method?)
     }
 
+    /// A response's error as JSON text.
+    pub fn error(&self) -> Option<&'a str> {
+        self.envelope.error.filter(|error| *error != "null")
+    }
+
     /// A response's result as JSON text, or its error.
     pub fn outcome(&self) -> Result<&'a str, RpcError> {
-        match self.envelope.error.filter(|error| *error != "null") {
+        match self.error() {
             Some(error) => Err(RpcError::from_json(error)),
             None => Ok(self.envelope.result.unwrap_or("null")),
         }

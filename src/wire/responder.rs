@@ -73,7 +73,7 @@ impl Responder {
                 error.decode::<i32>("code").is_some() && error.str("message").is_some()
             })
         };
-        if let Some(error) = response.root.get("error").filter(|error| !is_well_formed(error)) {
+        if let Some(error) = response.error().filter(|error| !is_well_formed(error)) {
             return self.fail(&RpcError::from_json(error));
         }
         if self.peer.queued() >= self.peer.reserve_limit() {
